@@ -1,0 +1,108 @@
+"""What every backend provides, and the work that is written once on top of it."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from gpulife.backends.words import PIECE_WORDS, Array, pack, pieces, unpack, words_over
+from gpulife.rules import Rule, Topology
+
+
+class Grid(ABC):
+    """The cells of one bounded grid, wherever they live. A new one is all 0.
+
+    Rows and columns count from 0, and slices of a 3D grid follow each other as rows. Arguments are
+    trusted: `Universe` checks what users give.
+    """
+
+    backend: str
+    xp: Any = np  # the array module of the memory that holds the cells
+
+    def __init__(self, rule: Rule, topology: Topology) -> None:
+        self.rule = rule
+        self.topology = topology
+        self.generation = 0
+        self.columns = range(topology.width)
+        self.rows = range(math.prod(topology.shape[:-1]))
+        self.words = words_over(self.columns)
+
+    @abstractmethod
+    def step(self, generations: int) -> None:
+        """Advance. After a KeyboardInterrupt, the cells are still those of `generation`."""
+
+    @abstractmethod
+    def read_words(self, rows: range, words: range) -> Array:
+        """A new `xp` array of plain words (see words.py)."""
+
+    @abstractmethod
+    def write_words(self, row: int, word: int, block: Array) -> None:
+        """Store an `xp` array of plain words with its top left corner at this row and word."""
+
+    @abstractmethod
+    def fill_soup(self, density: float, seed: int) -> None:
+        """Replace every cell as hashing.py defines."""
+
+    @abstractmethod
+    def population(self) -> int:
+        """How many cells are not 0."""
+
+    @abstractmethod
+    def digest(self) -> int:
+        """The sum of `word_hash` over the non-zero plain words, modulo 2^64."""
+
+    def synchronize(self) -> None:  # noqa: B027
+        """Wait for queued work. Only timing needs this: reading waits by itself."""
+
+    def to_host(self, array: Array) -> np.ndarray:
+        return np.asarray(array)
+
+    def blank(self, rule: Rule, topology: Topology) -> Self:
+        """An empty grid on the same backend."""
+        return type(self)(rule, topology)
+
+    def with_rule(self, rule: Rule) -> Self:
+        """A grid of these cells under a rule that has all their states. This one must not be used again."""
+        grid = self.blank(rule, self.topology)
+        grid.generation = self.generation
+        for rows, words in pieces(self.rows, self.words):
+            block = self.read_words(rows, words)[: rule.planes]
+            block = self.xp.pad(block, ((0, rule.planes - len(block)), (0, 0), (0, 0)))
+            grid.write_words(rows.start, words.start, block)
+        return grid
+
+    def read(self, rows: range, columns: range, host: bool = False) -> Array:
+        """A new uint8 [rows, columns] array: `xp`'s, or NumPy's with `host`."""
+        xp = np if host else self.xp
+        cells = xp.empty((len(rows), len(columns)), xp.uint8)
+        for band, words in pieces(rows, words_over(columns), self._cell_piece_words):
+            block = self.read_words(band, words)
+            unpacked = unpack(xp, self.to_host(block) if host else block)
+            in_window, in_words = _overlap(columns, words)
+            cells[band.start - rows.start : band.stop - rows.start, in_window] = unpacked[:, in_words]
+        return cells
+
+    def write(self, row: int, column: int, cells: Array) -> None:
+        """Store a NumPy or `xp` uint8 [rows, columns] array with its top left cell at this row and column."""
+        rows, columns = range(row, row + cells.shape[0]), range(column, column + cells.shape[1])
+        for band, words in pieces(rows, words_over(columns), self._cell_piece_words):
+            in_window, in_words = _overlap(columns, words)
+            piece = self.xp.asarray(cells[band.start - row : band.stop - row, in_window])
+            if piece.shape[1] < len(self.columns[64 * words.start : 64 * words.stop]):
+                whole_words = unpack(self.xp, self.read_words(band, words))
+                whole_words[:, in_words] = piece
+                piece = whole_words
+            self.write_words(band.start, words.start, pack(self.xp, piece, self.rule.planes))
+
+    @property
+    def _cell_piece_words(self) -> int:
+        # Unpacked cells are eight times the size, and on the host should still stay in cache.
+        return PIECE_WORDS // 32 if self.xp is np else PIECE_WORDS
+
+
+def _overlap(columns: range, words: range) -> tuple[slice, slice]:
+    """The columns that both share, as a slice of `columns` and as a slice of the words' cells."""
+    left = 64 * words.start
+    start, stop = max(columns.start, left), min(columns.stop, 64 * words.stop)
+    return slice(start - columns.start, stop - columns.start), slice(start - left, stop - left)

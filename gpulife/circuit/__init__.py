@@ -1,0 +1,1 @@
+"""Rules as Boolean circuits over bit planes, and their translation into kernels."""

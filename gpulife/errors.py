@@ -1,0 +1,25 @@
+"""The errors that users see. Each message is one line that names the cause."""
+
+
+class GpulifeError(Exception):
+    """Base of every error that the command line shows without a traceback."""
+
+
+class InputError(GpulifeError, ValueError):
+    """A bad size, density, array, option or path."""
+
+
+class RuleError(InputError):
+    """A rule that is invalid, or valid but not supported."""
+
+
+class FormatError(InputError):
+    """A file that cannot be read, or a grid that a format cannot hold."""
+
+
+class BackendError(GpulifeError, RuntimeError):
+    """A backend that does not work on this machine."""
+
+
+class GridTooLarge(GpulifeError, MemoryError):
+    """A grid that does not fit the memory of its backend."""

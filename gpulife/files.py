@@ -1,0 +1,110 @@
+"""Where gpulife keeps its own files, and how it replaces the user's."""
+
+import contextlib
+import errno
+import hashlib
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+
+from gpulife.errors import InputError
+
+PACKAGE = Path(__file__).resolve().parent
+# Inside the package in a wheel, beside it in a checkout.
+KERNELS = PACKAGE / "kernels" if (PACKAGE / "kernels").is_dir() else PACKAGE.parent / "kernels"
+
+
+def _unwritable(path: Path, reason: object) -> InputError:
+    return InputError(f"cannot write {path}: {reason}")
+
+
+def _is_stream(path: Path) -> bool:
+    """Devices and pipes, such as /dev/stdout, are written to and never replaced."""
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
+def _create_draft(path: Path) -> Path:
+    target = path.resolve()
+    if target.is_dir():
+        raise OSError(errno.EISDIR, "it is a folder")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise OSError(errno.EACCES, "it is read-only")
+    draft = target.with_name(f".gpulife-{secrets.token_hex(6)}{path.suffix}")
+    draft.touch(exist_ok=False)
+    if target.exists():
+        shutil.copymode(target, draft)
+    return draft
+
+
+def check_writable(path: Path) -> None:
+    """Raise now the error that `replacing(path)` would raise after a long run."""
+    try:
+        if not _is_stream(path):
+            _create_draft(path).unlink()
+    except OSError as error:
+        raise _unwritable(path, error.strerror or error) from error
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft with `path`'s suffix, which takes its place only if the block succeeds."""
+    try:
+        if _is_stream(path):
+            yield path
+            return
+        draft = _create_draft(path)
+        try:
+            yield draft
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            draft.replace(path.resolve())
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise _unwritable(path, error.strerror or error) from error
+
+
+def cache_folder() -> Path:
+    """Where compiled kernels and tuning results are kept. It is always safe to delete."""
+    import platformdirs
+
+    return Path(os.environ.get("GPULIFE_CACHE") or platformdirs.user_cache_path("gpulife"))
+
+
+def cache_path(kind: str, key: str) -> Path:
+    return cache_folder() / kind / hashlib.sha256(key.encode()).hexdigest()[:32]
+
+
+def read_cache(kind: str, key: str) -> bytes | None:
+    try:
+        return cache_path(kind, key).read_bytes()
+    except OSError:
+        return None
+
+
+def write_cache(kind: str, key: str, value: bytes) -> None:
+    path = cache_path(kind, key)
+    # A read-only home, common on clusters, costs time but must not stop a run.
+    with contextlib.suppress(OSError, InputError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_bytes(value)
+
+
+def cached(kind: str, key: str, make: Callable[[], bytes]) -> bytes:
+    """The bytes stored under `key`, made and stored first if they are missing."""
+    value = read_cache(kind, key)
+    if value is None:
+        value = make()
+        write_cache(kind, key, value)
+    return value
+
+
+@cache
+def source_hash(folder: Path) -> str:
+    """A hash of the source files in a folder, for keys of results that depend on them."""
+    sources = sorted(path for path in folder.rglob("*.*") if "__pycache__" not in path.parts)
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

@@ -1,0 +1,89 @@
+"""What every rule family provides."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.rules.topology import Topology
+
+Cells = NDArray[np.uint8]
+
+
+@dataclass(frozen=True, eq=False)
+class Rule(ABC):
+    """An immutable rule. `str(rule)` is its canonical text, with the grid suffix if it has one."""
+
+    topology: Topology | None = field(default=None, kw_only=True)
+
+    @property
+    @abstractmethod
+    def text(self) -> str:
+        """The canonical text, with no grid suffix."""
+
+    @abstractmethod
+    def next_cells(self, padded: Cells) -> Cells:
+        """The reference step. `padded` has `reach` more cells than the result on every side."""
+
+    @property
+    def key(self) -> str:
+        """Equal only for rules that step alike, whatever their grids. Compiled kernels are stored by it."""
+        return self.text
+
+    @property
+    def states(self) -> int:
+        return 2
+
+    @property
+    def planes(self) -> int:
+        """Bits a cell."""
+        return (self.states - 1).bit_length()
+
+    @property
+    def reach(self) -> int:
+        """The furthest that a cell looks along any axis."""
+        return 1
+
+    @property
+    def dimensions(self) -> int:
+        return 2
+
+    @property
+    def soup_states(self) -> int:
+        """A soup's live cells are drawn evenly from the states 1 to this."""
+        return 1
+
+    @property
+    def mirror_symmetric(self) -> bool:
+        """True only if the rule is the same when mirrored left to right, and top to bottom."""
+        return False
+
+    @property
+    def region_planes(self) -> int:
+        """Bits that hold the number of a cell's region: 0 except in a mixed world."""
+        return 0
+
+    def regions(self, rows: range, columns: range) -> Cells:
+        """The region of each cell in a window, [rows, columns]."""
+        return np.zeros((len(rows), len(columns)), np.uint8)
+
+    def background(self, generation: int) -> int:
+        """The state of empty space: 0 except under B0 rules. It has period 1 or 2."""
+        return 0
+
+    def on(self, topology: Topology | None) -> Self:
+        """The same rule with another grid suffix."""
+        return replace(self, topology=topology)
+
+    def __str__(self) -> str:
+        return f"{self.text}{self.topology or ''}"
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Rule):
+            return (self.key, self.topology) == (other.key, other.topology)
+        return str(self) == other
+
+    def __hash__(self) -> int:
+        return hash(str(self))

@@ -1,0 +1,41 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=25,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def need():
+    """need(program, package) gives the program's path. Without it a test skips, or in CI fails."""
+
+    def find(program, package):
+        path = shutil.which(program)
+        if path is None:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {program}: install {package}")
+        return path
+
+    return find
+
+
+@pytest.fixture(params=["cpu", "cuda-emulated", pytest.param("cuda", marks=pytest.mark.gpu)])
+def fast_backend(request, need):
+    """Each backend that is checked against the reference."""
+    if request.param == "cuda-emulated":
+        need("c++", "a C++ compiler, such as g++")
+    return request.param
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        pytest.skip("needs a real GPU")
