@@ -1,0 +1,95 @@
+"""The command line: one file a command, holding one function of the same name.
+
+Command files import nothing heavy at the top, because `gpulife --help` loads them all.
+"""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from gpulife.errors import GpulifeError
+
+COMMANDS = ("run", "view", "render", "bench", "info", "identify", "sweep", "convert")
+
+# Click's UsageError, which Typer does not export.
+_UsageError: Any = typer.BadParameter.__base__
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from gpulife.version import version
+
+        print(f"gpulife {version()}")
+        raise typer.Exit
+
+
+def _gpulife(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Huge cellular-automaton grids under any rule, on CUDA or every CPU core.
+
+    Try: gpulife run --size 4096x4096 --generations 1000
+    """
+
+
+def _application(asked_for: str) -> typer.Typer:
+    """With only the command asked for, if it is one: the others would add to its start-up."""
+    app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["--help", "-h"]})
+    app.callback()(_gpulife)
+    for name in [asked_for] if asked_for in COMMANDS else COMMANDS:
+        if find_spec(f"gpulife.cli.{name}"):
+            app.command(name)(getattr(import_module(f"gpulife.cli.{name}"), name))
+    return app
+
+
+def _dispatch(arguments: list[str]) -> None:
+    command = typer.main.get_command(_application(arguments[0]))
+    # Not `command.main`, which would answer Ctrl-C and a broken pipe itself, and silently.
+    with command.make_context("gpulife", arguments) as context:
+        command.invoke(context)
+
+
+def _fail(message: object, status: int) -> int:
+    # A file name or a rule may hold line breaks or terminal escapes.
+    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(message))
+    print(f"gpulife: {line}", file=sys.stderr)
+    return status
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit status."""
+    try:
+        try:
+            _dispatch(list(arguments) or ["--help"])
+        finally:
+            sys.stdout.flush()
+    except typer.Exit as request:
+        return request.exit_code
+    except _UsageError as error:
+        command = error.ctx.command_path if error.ctx else "gpulife"
+        return _fail(f"{error.format_message().rstrip('.')} (see `{command} --help`)", 2)
+    except GpulifeError as error:
+        return _fail(error, 1)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 128 + signal.SIGINT)
+    except BrokenPipeError:
+        # Or Python's last flush would fail too, with a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _fail("standard output was closed", 141)
+    except MemoryError:
+        return _fail("out of memory", 1)
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error, 1)
+    return 0
+
+
+def main() -> NoReturn:
+    sys.exit(execute(sys.argv[1:]))

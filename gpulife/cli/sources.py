@@ -1,0 +1,103 @@
+"""The options that say what to simulate and where, shared by the commands. Each defaults to None,
+except `Backend`, which defaults to "auto"."""
+
+import re
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gpulife.errors import InputError
+
+if TYPE_CHECKING:
+    from gpulife.runs.source import Source
+    from gpulife.universe import Universe
+
+Pattern = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[PATTERN]",
+        help="A pattern file, a checkpoint, a name such as glider, an apgcode, or - for standard input. "
+        "Without one, a random soup.",
+        show_default=False,
+    ),
+]
+RuleText = Annotated[
+    str | None,
+    typer.Option(
+        "--rule",
+        "-r",
+        metavar="RULE",
+        help="Such as B36/S23, WireWorld, B3/S23:P100,100 or a .rule file. Default: the pattern's, or Life.",
+    ),
+]
+Size = Annotated[
+    str | None,
+    typer.Option(
+        "--size", "-s", metavar="WxH[xD]", help="The grid: a torus, unless the rule says otherwise."
+    ),
+]
+Density = Annotated[
+    float | None,
+    typer.Option("--density", "-d", metavar="P", help="A soup's share of live cells, 0 to 1. Default: 0.5."),
+]
+Seed = Annotated[
+    int | None,
+    typer.Option("--seed", metavar="N", help="A soup's seed. Default: drawn at random, and reported."),
+]
+Backend = Annotated[
+    str,
+    typer.Option(
+        "--backend",
+        "-b",
+        metavar="NAME",
+        help="auto (a working GPU, else the CPU), cuda, cpu, numpy or cuda-emulated.",
+    ),
+]
+Gpu = Annotated[
+    int | None, typer.Option("--gpu", metavar="N", min=0, help="Run on this GPU, counting from 0.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+
+
+def parse_size(text: str) -> tuple[int, ...]:
+    """(width, height) or (width, height, depth). One number means a square."""
+    sides = re.split(r"\s*[xX*\N{MULTIPLICATION SIGN}]\s*", text.strip())
+    if len(sides) > 3 or not all(re.fullmatch(r"[0-9]{1,18}", side) and int(side) for side in sides):
+        raise InputError(f"bad size {text!r}: write WxH or WxHxD in whole numbers from 1, such as 4096x4096")
+    return tuple(map(int, sides * 2 if len(sides) == 1 else sides))
+
+
+def choose_backend(backend: str, gpu: int | None) -> str:
+    """The backend to ask for, having selected the GPU. Naming a GPU rules out the fall-back to the CPU."""
+    if gpu is None:
+        return backend
+    if backend not in ("auto", "cuda"):
+        raise InputError(f"--gpu cannot go with --backend {backend}")
+    from gpulife import backends
+
+    backends.select_gpu(gpu)
+    return "cuda"
+
+
+def source_of(
+    pattern: str | None, rule: str | None, size: str | None, density: float | None, seed: int | None
+) -> "Source":
+    sides = None if size is None else parse_size(size)
+    from gpulife.runs.source import Source
+
+    return Source(pattern, rule, sides, density, seed)
+
+
+def open_universe(
+    pattern: str | None = None,
+    rule: str | None = None,
+    size: str | None = None,
+    density: float | None = None,
+    seed: int | None = None,
+    backend: str = "auto",
+    gpu: int | None = None,
+    *,
+    default_size: tuple[int, ...] | None = None,
+) -> "Universe":
+    """The universe that these options describe. `default_size` serves a soup with no size given."""
+    return source_of(pattern, rule, size, density, seed).open(choose_backend(backend, gpu), default_size)

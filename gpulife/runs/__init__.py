@@ -1,0 +1,1 @@
+"""Headless runs: where they start, the loop that steps them, and what they leave behind."""
