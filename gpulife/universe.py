@@ -1,69 +1,383 @@
 """The public object."""
 
+import os
 import secrets
-from typing import Any, Self
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self, get_args
 
 import numpy as np
 
+from gpulife import formats
+from gpulife.arguments import Size, fraction, topology_for, whole_number
 from gpulife.backends import Grid, create_grid
+from gpulife.backends.box import Box, Mode
+from gpulife.backends.unbounded import PLANE, Anchor, Unbounded, empty_grid
+from gpulife.backends.words import Array, pieces
+from gpulife.errors import BackendError, InputError, RuleError
+from gpulife.formats import Pattern, arrays
+from gpulife.formats.placing import home_of, paint, require_fit
 from gpulife.rules import Rule, Topology, parse_rule
+from gpulife.windows import Window
 
-
-def _empty_grid(shape: tuple[int, ...], rule: str | Rule, backend: str) -> Grid:
-    rule = parse_rule(rule)
-    topology = rule.topology or Topology("torus", *reversed(shape))  # type: ignore[arg-type]
-    return create_grid(backend, rule, topology)
+RuleLike = str | Path | Rule
+LIFE = "B3/S23"
 
 
 class Universe:
-    """A grid of cells, its rule and its generation."""
+    """A grid of cells, its rule and its generation. Make one with `soup`, `empty`, `from_array` or `load`."""
 
-    def __init__(self, grid: Grid, seed: int | None = None) -> None:
-        self.grid = grid
+    def __init__(self, grid: Grid, seed: int | None = None, anchor: Anchor | None = None) -> None:
+        """With an `anchor`, `grid` is the occupied part of an unbounded plane or tube."""
+        self._space = grid if anchor is None else Unbounded(grid, Anchor(*anchor))
         self.seed = seed
 
     @classmethod
     def soup(
         cls,
-        width: int,
-        height: int,
+        width: int | None = None,
+        height: int | None = None,
         depth: int | None = None,
         *,
-        rule: str | Rule = "B3/S23",
+        rule: RuleLike = LIFE,
         density: float = 0.5,
         seed: int | None = None,
         backend: str = "auto",
     ) -> Self:
-        seed = secrets.randbits(32) if seed is None else seed
-        grid = _empty_grid((height, width) if depth is None else (depth, height, width), rule, backend)
+        """Random cells, the same on every backend for one seed. The size may come from the rule's suffix."""
+        density = fraction("the density", density)
+        seed = secrets.randbits(32) if seed is None else whole_number("the seed", seed, below=2**64)
+        rule = parse_rule(rule)
+        topology = topology_for(rule, _size(width, height, depth))
+        if topology is None:
+            raise InputError("a soup needs a size, or a rule with a grid suffix such as :T512,512")
+        if not _is_bounded(topology):
+            raise InputError(f"a soup needs a bounded grid, and {topology} is not")
+        grid = create_grid(backend, rule.on(None), topology)
         grid.fill_soup(density, seed)
         return cls(grid, seed)
 
     @classmethod
-    def from_array(cls, cells: Any, rule: str | Rule = "B3/S23", backend: str = "auto") -> Self:
-        cells = np.asarray(cells, np.uint8)
-        grid = _empty_grid(cells.shape, rule, backend)
-        grid.write(0, 0, cells.reshape(-1, cells.shape[-1]))
+    def empty(
+        cls,
+        width: int | None = None,
+        height: int | None = None,
+        depth: int | None = None,
+        *,
+        rule: RuleLike = LIFE,
+        backend: str = "auto",
+    ) -> Self:
+        """Only the rule's background. With no size here or in the rule, it is the unbounded plane."""
+        rule = parse_rule(rule)
+        topology = topology_for(rule, _size(width, height, depth)) or PLANE
+        return cls._blank(backend, rule, topology, range(0), range(0))
+
+    @classmethod
+    def from_array(cls, cells: Any, rule: RuleLike = LIFE, backend: str = "auto") -> Self:
+        """From [height, width] or [depth, height, width] states: a torus, unless the rule has a suffix."""
+        rule = parse_rule(rule)
+        if not hasattr(cells, "shape"):
+            cells = arrays.as_array(cells)
+        shape = tuple(cells.shape)
+        arrays.check_shape(shape)
+        topology = topology_for(rule, shape[::-1])
+        assert topology is not None
+        if not _is_bounded(topology):
+            return cls.from_pattern(replace(Pattern.from_array(cells), true_states=True), rule, None, backend)
+        grid = create_grid(backend, rule.on(None), topology)
+        for z, top, band in arrays.bands(arrays.as_array(cells, grid.xp), rule.states):
+            grid.write(z * topology.height + top, 0, band)
         return cls(grid)
 
+    @classmethod
+    def from_pattern(
+        cls, pattern: Pattern, rule: RuleLike | None = None, size: Size | None = None, backend: str = "auto"
+    ) -> Self:
+        """A pattern under its own rule and on its own grid, unless others are given. See `load`."""
+        rule, topology, pattern = home_of(pattern, rule, size)
+        xs, ys = range(pattern.x, pattern.x + pattern.width), range(pattern.y, pattern.y + pattern.height)
+        universe = cls._blank(backend, rule, topology, xs, ys, pattern.generation)
+        left, top = universe.grid_origin
+        box = Box.whole(universe.grid)
+        if pattern.true_states and box.background:
+            paint(box.true_states(), pattern, pattern.x - left, pattern.y - top, pattern.z, "copy")
+        else:
+            paint(box, pattern, pattern.x - left, pattern.y - top, pattern.z, "or")
+        return universe
+
+    @classmethod
+    def _blank(
+        cls, backend: str, rule: Rule, topology: Topology, xs: range, ys: range, generation: int = 0
+    ) -> Self:
+        if _is_bounded(topology):
+            return cls(empty_grid(backend, rule.on(None), topology, generation))
+        space = Unbounded.empty(backend, rule.on(None), topology, xs, ys, generation)
+        return cls(space.grid, anchor=space.anchor)
+
     def step(self, generations: int = 1) -> None:
-        self.grid.step(generations)
+        """Advance. After Ctrl-C, or GridTooLarge on the unbounded plane, the cells are those of `generation`."""
+        self._space.step(whole_number("generations", generations))
+
+    @property
+    def grid(self) -> Grid:
+        """The backend's storage. On the unbounded plane, stepping and placing may replace it."""
+        return self._space.grid if isinstance(self._space, Unbounded) else self._space
+
+    @property
+    def anchor(self) -> Anchor | None:
+        """With `grid` and `seed`, all that it takes to make this universe again. None if it is bounded."""
+        return self._space.anchor if isinstance(self._space, Unbounded) else None
+
+    @property
+    def grid_origin(self) -> tuple[int, int]:
+        """The top left cell of `grid`, in Golly's coordinates."""
+        topology = self.grid.topology
+        return self.anchor[:2] if self.anchor else (-(topology.width // 2), -(topology.height // 2))
+
+    @property
+    def box(self) -> Box:
+        """The part of `grid` that arrays and files cover."""
+        return self._space.live() if isinstance(self._space, Unbounded) else Box.whole(self._space)
+
+    @property
+    def backend(self) -> str:
+        return self.grid.backend
+
+    @property
+    def bounded(self) -> bool:
+        return self.anchor is None
+
+    @property
+    def topology(self) -> Topology:
+        """The grid's size and how its edges join. An unbounded side is 0."""
+        return self._space.topology
 
     @property
     def rule(self) -> Rule:
-        return self.grid.rule
+        """With its grid suffix, unless the grid is a plain torus or the unbounded plane."""
+        topology = self.topology
+        implied = topology == PLANE or (topology.is_plain_torus and self.bounded)
+        return self.grid.rule.on(None if implied else topology)
+
+    @rule.setter
+    def rule(self, rule: RuleLike) -> None:
+        rule, old = parse_rule(rule), self.grid.rule
+        if rule.topology not in (None, self.topology):
+            raise RuleError(f"the rule's grid {rule.topology} is not this universe's, {self.topology}")
+        if rule.dimensions != old.dimensions:
+            raise RuleError(f"the rule {rule.text} has {rule.dimensions} dimensions, and this grid has not")
+        if rule.region_planes and not self.bounded:
+            raise RuleError(f"the rule {rule.text} needs a bounded grid")
+        if rule.states < old.states and (state := self.box.true_states().highest_state()) >= rule.states:
+            raise RuleError(f"the grid has cells in state {state}, which the rule {rule.text} lacks")
+        background = self.box.background
+        self._continue_on(self.grid.with_rule(rule.on(None)), background)
 
     @property
     def generation(self) -> int:
         return self.grid.generation
 
+    @generation.setter
+    def generation(self, generation: int) -> None:
+        background = self.box.background
+        self.grid.generation = whole_number("the generation", generation)
+        self._continue_on(self.grid, background)
+
+    def _continue_on(self, grid: Grid, old_background: int) -> None:
+        """On the unbounded plane, all of empty space follows a change of background, and the pattern with it."""
+        if self.anchor is None:
+            self._space = grid
+            return
+        self._space = Unbounded(grid, self.anchor)
+        box = Box.whole(grid)
+        if box.background != old_background:
+            for rows, words, block in replace(box, background=old_background).pieces():
+                box.paint(rows.start, 64 * words.start, block, "copy")
+
     @property
     def population(self) -> int:
-        return self.grid.population()
+        """The cells that are not 0; on the unbounded plane, those that differ from the background."""
+        return self._space.population()
 
     @property
     def digest(self) -> str:
-        return f"{self.grid.digest():016x}"
+        """Sixteen hex digits that depend on the cells of `to_numpy()` alone."""
+        return f"{self.grid.digest() if self.bounded else self.box.true_states().digest():016x}"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of `to_numpy()`: on the unbounded plane, of the live bounding box."""
+        return self.topology.shape if self.bounded else (len(self.box.rows), len(self.box.columns))
+
+    @property
+    def width(self) -> int:
+        return self.shape[-1]
+
+    @property
+    def height(self) -> int:
+        return self.shape[-2]
+
+    @property
+    def depth(self) -> int | None:
+        """None in two dimensions."""
+        return self.topology.depth
+
+    @property
+    def origin(self) -> tuple[int, int]:
+        """The (x, y) of the cell `[0, 0]`, in Golly's coordinates."""
+        (left, top), box = self.grid_origin, self.box
+        return (left + box.columns.start if box.columns else 0, top + box.rows.start if box.rows else 0)
+
+    def __getitem__(self, key: Any) -> Any:
+        """A copy of what `to_numpy()[key]` would give, at the cost of the window alone."""
+        return Window(self.box, self.shape, key).read()
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        window = Window(self.box, self.shape, key)
+        if isinstance(self._space, Unbounded):
+            if 0 in window.shape:
+                raise InputError(
+                    "this window is outside the live cells' box: use place() on an unbounded grid"
+                )
+            self._space.edited()
+        window.write(value)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return (self[index] for index in range(self.shape[0]))
 
     def to_numpy(self) -> np.ndarray:
-        return self.grid.read(self.grid.rows, self.grid.columns, host=True).reshape(self.grid.topology.shape)
+        """A new uint8 [height, width] or [depth, height, width] array."""
+        return self[...]
+
+    def to_cupy(self) -> Array:
+        """As `to_numpy()`, but made on the GPU with no copy through the host."""
+        if self.grid.xp is np:
+            raise BackendError(f"to_cupy() needs the cuda backend, and this universe is on {self.backend}")
+        return self._on_device()
+
+    def _on_device(self) -> Array:
+        return Window(self.box, self.shape, ...).read(host=self.grid.xp is np)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False:
+            raise ValueError("a universe's cells are packed, so an array of them is always a copy")
+        return np.asarray(self.to_numpy(), dtype)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        if options.get("copy") is False:
+            raise BufferError("a universe's cells are packed, so an array of them is always a copy")
+        return self._on_device().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self.grid.xp.empty(1, np.uint8).__dlpack_device__()
+
+    def copy(self, backend: str | None = None) -> Self:
+        """An independent twin, on the same backend unless another is named."""
+        old = self.grid
+        if backend in (None, old.backend):
+            grid = old.blank(old.rule, old.topology)
+        else:
+            grid = create_grid(str(backend), old.rule, old.topology)
+        grid.generation = old.generation
+        for rows, words in pieces(old.rows, old.words):
+            block = old.read_words(rows, words)
+            block = block if grid.xp is old.xp else grid.xp.asarray(old.to_host(block))
+            grid.write_words(rows.start, words.start, block)
+        return type(self)(grid, self.seed, self.anchor)
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.copy()
+
+    def place(
+        self,
+        pattern: Any,
+        x: int | None = None,
+        y: int | None = None,
+        z: int | None = None,
+        *,
+        rotate: int = 0,
+        flip: str | None = None,
+        mode: Mode = "or",
+    ) -> None:
+        """Put down a Pattern, an array or anything that `load` reads, with its top left cell at (x, y).
+
+        Along a bounded side these count from the grid's corner, as windows do; along an unbounded one they are
+        Golly's coordinates. One that is left out centres the pattern. It is flipped (`x` or `y`), then rotated
+        clockwise. Mode `or` adds its live cells, `copy` replaces its whole box and `xor` toggles.
+        """
+        if mode not in get_args(Mode):
+            raise InputError(f"unknown mode {mode!r}: choose from {', '.join(get_args(Mode))}")
+        if isinstance(pattern, str | os.PathLike):
+            pattern = Pattern.read(pattern)
+        elif not isinstance(pattern, Pattern):
+            pattern = Pattern.from_array(pattern)
+        pattern = (pattern.flipped(flip) if flip else pattern).rotated(rotate)
+        topology = self.topology
+        x, y, z = require_fit(pattern, self.grid.rule, topology, (x, y, z))
+        if isinstance(self._space, Unbounded):
+            self._space.cover(range(x, x + pattern.width), range(y, y + pattern.height))
+            x -= 0 if topology.width else self._space.anchor.x
+            y -= 0 if topology.height else self._space.anchor.y
+        paint(Box.whole(self.grid), pattern, x, y, z, mode)
+
+    def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """Write a file in the format that its suffix names, or to standard output for `-`."""
+        formats.save(self._snapshot(), path, format)
+
+    def to_rle(self) -> str:
+        """The text that `save` would write to an RLE file."""
+        return formats.rle_text(self._snapshot())
+
+    def _snapshot(self) -> "formats.Snapshot":
+        rule = self.grid.rule.on(None if self.topology == PLANE else self.topology)
+        return formats.Snapshot(self.box, rule, self.origin)
+
+    def view(self, **options: Any) -> Any:
+        """Open the viewer on this universe."""
+        from gpulife.viewer import view
+
+        return view(self, **options)
+
+    def census(self) -> Any:
+        """Count the objects on the grid."""
+        from gpulife.analysis import census
+
+        return census(self)
+
+    def _repr_png_(self) -> bytes:
+        from gpulife.render import thumbnail_png
+
+        return thumbnail_png(self)
+
+    def __repr__(self) -> str:
+        size = "x".join(map(str, self.shape[::-1])) if self.bounded else "unbounded"
+        return f"<Universe {size}, {self.rule}, generation {self.generation}, on {self.backend}>"
+
+
+def load(
+    source: str | os.PathLike[str],
+    rule: RuleLike | None = None,
+    size: Size | None = None,
+    backend: str = "auto",
+) -> Universe:
+    """Open a pattern file, a checkpoint, `-` for standard input, a classic's name or an apgcode.
+
+    `rule` replaces the file's rule, and `size` its grid. With no grid from either, the plane is unbounded.
+    """
+    return Universe.from_pattern(formats.read_pattern(source), rule, size, backend)
+
+
+def _size(width: int | None, height: int | None, depth: int | None) -> Size | None:
+    if height is None and depth is None:
+        return width
+    if width is None or height is None:
+        raise InputError("a size needs both a width and a height")
+    return (width, height) if depth is None else (width, height, depth)
+
+
+def _is_bounded(topology: Topology) -> bool:
+    return all(topology.shape)

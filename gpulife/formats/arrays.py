@@ -1,0 +1,61 @@
+"""Users' arrays as cells: checked a piece at a time, and never rounded or wrapped."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gpulife.backends.words import Array
+from gpulife.errors import InputError
+
+_PIECE_CELLS = 1 << 24
+_HOST_DEVICES = (1, 3)  # DLPack's kDLCPU and kDLCUDAHost
+
+
+def as_array(cells: Any, xp: Any = np) -> Array:
+    """`cells` as a NumPy array or, if both they and `xp` are on a GPU, as CuPy's. Copied only if it must be."""
+    array: Array
+    if isinstance(cells, np.ndarray) or not hasattr(cells, "__dlpack__"):
+        if xp is not np and hasattr(cells, "__cuda_array_interface__"):
+            array = xp.asarray(cells)
+        else:
+            try:
+                array = np.asarray(cells)
+            except ValueError:
+                raise InputError("the rows of cells differ in length") from None
+    elif cells.__dlpack_device__()[0] in _HOST_DEVICES:
+        array = np.from_dlpack(cells)
+    else:
+        array = np.from_dlpack(cells, device="cpu") if xp is np else xp.from_dlpack(cells)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"cells must be numbers or booleans, not {array.dtype.name}")
+    return array
+
+
+def checked_states(cells: Array, states: int = 256) -> Array:
+    """As uint8, if each is a whole number below `states`."""
+    if cells.size:
+        lowest, highest = (0 if cells.dtype.kind in "bu" else cells.min().item()), cells.max().item()
+        if not 0 <= lowest <= highest < states:
+            wrong = highest if lowest >= 0 else lowest
+            raise InputError(f"a cell is {wrong}, but the states are 0 to {states - 1}")
+    whole = cells.astype(np.uint8, copy=False)
+    if cells.dtype.kind == "f" and (fractions := whole != cells).any():
+        raise InputError(f"a cell is {cells[fractions][0].item():g}, but states are whole numbers")
+    return whole
+
+
+def check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) not in (2, 3):
+        raise InputError(f"cells must be [height, width] or [depth, height, width], not of shape {shape}")
+    if not math.prod(shape):
+        raise InputError(f"an array of shape {shape} has no cells")
+
+
+def bands(cells: Array, states: int = 256) -> Iterator[tuple[int, int, Array]]:
+    """The slice, first row and uint8 cells of each band of a 2D or 3D array."""
+    tall = max(1, _PIECE_CELLS // max(1, cells.shape[-1]))
+    for z, layer in enumerate(cells if cells.ndim == 3 else [cells]):
+        for top in range(0, len(layer), tall):
+            yield z, top, checked_states(layer[top : top + tall], states)

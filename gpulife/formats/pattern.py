@@ -1,0 +1,171 @@
+"""Patterns as values: cells that are on no grid yet."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from gpulife.arguments import whole_number
+from gpulife.backends.words import pack, pieces, unpack
+from gpulife.errors import InputError
+from gpulife.formats import arrays
+
+_UNPACKED_WORDS = 1 << 14
+
+
+class Block(NamedTuple):
+    """Plain words whose first cell is at (x, y, z) in a pattern. Any cells that stick out of it are 0."""
+
+    x: int
+    y: int
+    z: int
+    words: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """A box of cells, and what its file said about them.
+
+    The cells stay in the form they came in, and `blocks()` expands them a piece at a time, so the size is
+    known before any memory is spent. Cells in no block are 0, and where blocks overlap the later live cell wins.
+    """
+
+    width: int
+    height: int
+    blocks: Callable[[], Iterator[Block]] = field(repr=False)
+    states: int = 2  # more than the highest state present
+    depth: int | None = None
+    x: int = 0  # the top left cell in Golly's coordinates
+    y: int = 0
+    z: int = 0
+    rule: str | None = None
+    generation: int = 0
+    # For a file that gives no position: the size that Golly centres it by on a bounded grid.
+    centred_by: tuple[int, int] | None = field(default=None, repr=False)
+    # The grid to use if neither the rule nor the user names one.
+    size: tuple[int, ...] | None = field(default=None, repr=False)
+    # Arrays and pictures hold true states; other files hold each cell XOR a B0 rule's background.
+    true_states: bool = field(default=False, repr=False)
+    embedded_rule: str | None = field(default=None, repr=False)
+    folder: Path | None = field(default=None, repr=False)
+
+    @staticmethod
+    def read(source: str | os.PathLike[str]) -> "Pattern":
+        """From a path, `-` for standard input, a classic's name or an apgcode."""
+        from gpulife.formats import read_pattern
+
+        return read_pattern(source)
+
+    @staticmethod
+    def from_text(text: str) -> "Pattern":
+        """From the contents of a file in any text format, a classic's name or an apgcode."""
+        from gpulife.formats import parse_pattern
+
+        return parse_pattern(text)
+
+    @classmethod
+    def from_array(cls, cells: Any) -> Self:
+        """From [height, width] or [depth, height, width] states, which are copied."""
+        cells = arrays.as_array(cells)
+        arrays.check_shape(cells.shape)
+        return cls.viewing(np.array(arrays.checked_states(cells)))
+
+    @classmethod
+    def viewing(cls, cells: np.ndarray) -> Self:
+        """From a 2D or 3D array that will not change."""
+        states = max([2, *(int(band.max()) + 1 for _, _, band in arrays.bands(cells) if band.size)])
+
+        def blocks() -> Iterator[Block]:
+            for z, top, band in arrays.bands(cells):
+                yield Block(0, top, z, pack(np, band, (states - 1).bit_length()))
+
+        *depth, height, width = cells.shape
+        return cls(width, height, blocks, states, *depth, centred_by=(width, height))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.height, self.width) if self.depth is None else (self.depth, self.height, self.width)
+
+    @property
+    def population(self) -> int:
+        return int(np.count_nonzero(self.to_numpy()))
+
+    def to_numpy(self) -> np.ndarray:
+        cells = np.zeros((self.depth or 1, self.height, self.width), np.uint8)
+        for x, y, z, piece in self._unpacked():
+            piece = piece[max(0, -y) : max(0, self.height - y), max(0, -x) : max(0, self.width - x)]
+            target = cells[z, max(0, y) :, max(0, x) :][: piece.shape[0], : piece.shape[1]]
+            np.copyto(target, piece, where=piece != 0)
+        return cells.reshape(self.shape)
+
+    def moved(self, x: int = 0, y: int = 0) -> Self:
+        """The pattern x cells further right and y further down."""
+        x, y = whole_number("x", x, None), whole_number("y", y, None)
+        return replace(self, x=self.x + x, y=self.y + y, centred_by=None)
+
+    def flipped(self, axis: str = "x") -> Self:
+        """Mirrored within its box: left to right for `x`, top to bottom for `y`."""
+        if axis == "x":
+            return self._mapped(lambda x, y, cells: (self.width - x - cells.shape[1], y, cells[:, ::-1]))
+        if axis == "y":
+            return self._mapped(lambda x, y, cells: (x, self.height - y - cells.shape[0], cells[::-1]))
+        raise InputError(f"a pattern flips along 'x' or 'y', not {axis!r}")
+
+    def rotated(self, degrees: int = 90) -> Self:
+        """Turned clockwise by a multiple of 90 degrees. The top left corner of its box stays put."""
+        turns, rest = divmod(whole_number("the angle", degrees, None) % 360, 90)
+        if rest:
+            raise InputError(f"a pattern turns by a multiple of 90 degrees, not {degrees}")
+        if turns % 2 == 0:
+            return self.flipped("x").flipped("y") if turns else self
+        transposed = replace(
+            self._mapped(lambda x, y, cells: (y, x, cells.T)),
+            width=self.height,
+            height=self.width,
+            centred_by=self.centred_by and self.centred_by[::-1],
+            size=None,
+        )
+        return transposed.flipped("x" if turns == 1 else "y")
+
+    def __or__(self, other: "Pattern") -> Self:
+        """Both patterns, each at its position, under the first one's rule."""
+        if not isinstance(other, Pattern):
+            return NotImplemented
+        if self.depth or other.depth:
+            raise InputError("three-dimensional patterns are combined by placing each on a grid")
+        parts = (self, other)
+        left, top = min(part.x for part in parts), min(part.y for part in parts)
+
+        def blocks() -> Iterator[Block]:
+            for part in parts:
+                for x, y, z, words in part.blocks():
+                    yield Block(x + part.x - left, y + part.y - top, z, words)
+
+        return replace(
+            self,
+            width=max(part.x + part.width for part in parts) - left,
+            height=max(part.y + part.height for part in parts) - top,
+            blocks=blocks,
+            states=max(self.states, other.states),
+            x=left,
+            y=top,
+            centred_by=None,
+            size=None,
+        )
+
+    def _unpacked(self) -> Iterator[tuple[int, int, int, np.ndarray]]:
+        for x, y, z, block in self.blocks():
+            for rows, words in pieces(range(block.shape[1]), range(block.shape[2]), _UNPACKED_WORDS):
+                piece = block[:, rows.start : rows.stop, words.start : words.stop]
+                yield x + 64 * words.start, y + rows.start, z, unpack(np, piece)
+
+    def _mapped(self, move: Callable[[int, int, np.ndarray], tuple[int, int, np.ndarray]]) -> Self:
+        def blocks() -> Iterator[Block]:
+            for x, y, z, cells in self._unpacked():
+                x, y, cells = move(x, y, cells)
+                yield Block(x, y, z, pack(np, cells, (self.states - 1).bit_length()))
+
+        return replace(self, blocks=blocks)
