@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,19 @@ from numpy.typing import NDArray
 from gpulife.rules.topology import Topology
 
 Cells = NDArray[np.uint8]
+Colour = tuple[int, int, int]
+Offset = tuple[int, int]  # x to the right, y down
+
+MAX_STATES = 256
 
 
-@dataclass(frozen=True, eq=False)
+def shifted(padded: NDArray[Any], *offset: int) -> NDArray[Any]:
+    """Each cell's neighbour at (x, y) or (x, y, z), from an array with one more cell on every side."""
+    steps = zip(reversed(offset), padded.shape, strict=True)
+    return padded[tuple(slice(1 + step, side - 1 + step) for step, side in steps)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Rule(ABC):
     """An immutable rule. `str(rule)` is its canonical text, with the grid suffix if it has one."""
 
@@ -26,6 +36,14 @@ class Rule(ABC):
     @abstractmethod
     def next_cells(self, padded: Cells) -> Cells:
         """The reference step. `padded` has `reach` more cells than the result on every side."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The rule in words."""
+
+    def anti(self) -> "Rule | None":
+        """The rule with live and dead swapped, or None if there is none, as with more than two states."""
+        return None
 
     @property
     def key(self) -> str:
@@ -61,6 +79,26 @@ class Rule(ABC):
         return False
 
     @property
+    def hexagonal(self) -> bool:
+        """Whether the cells stand for hexagons, each row half a cell left of the one above."""
+        return False
+
+    @property
+    def colours(self) -> tuple[Colour, ...] | None:
+        """Red, green and blue from 0 to 255 for every state, if the rule has colours of its own."""
+        return None
+
+    @property
+    def rule_file(self) -> str | None:
+        """What `parse_rule` needs as `embedded` to read this rule's text: an RLE holds it after its `!`."""
+        return None
+
+    @property
+    def needs_bounded_grid(self) -> bool:
+        """True if empty space does not follow `background`, or the rule is tied to places in a grid."""
+        return False
+
+    @property
     def region_planes(self) -> int:
         """Bits that hold the number of a cell's region: 0 except in a mixed world."""
         return 0
@@ -80,10 +118,13 @@ class Rule(ABC):
     def __str__(self) -> str:
         return f"{self.text}{self.topology or ''}"
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self}>"
+
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Rule):
             return (self.key, self.topology) == (other.key, other.topology)
         return str(self) == other
 
     def __hash__(self) -> int:
-        return hash(str(self))
+        return hash(f"{self.key}{self.topology or ''}")

@@ -1,47 +1,60 @@
 """Outer-totalistic rules of two states and range 1."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from gpulife.rules.base import Cells, Rule
+from gpulife.rules.base import Cells, shifted
+from gpulife.rules.messages import birth_and_survival
+from gpulife.rules.twostate import (
+    BITS,
+    CENTRE,
+    NEIGHBOURS,
+    Neighbourhood,
+    TruthTable,
+    TwoState,
+    live_neighbours,
+)
 
-Neighbourhood = Literal["moore", "von_neumann", "hexagonal"]
 
-_MOORE = tuple((dx, dy) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dx or dy)
-NEIGHBOURS: dict[Neighbourhood, tuple[tuple[int, int], ...]] = {
-    "moore": _MOORE,
-    "von_neumann": tuple((dx, dy) for dx, dy in _MOORE if not (dx and dy)),
-    "hexagonal": tuple((dx, dy) for dx, dy in _MOORE if dx != -dy),
-}
-_LETTERS = {"moore": "", "von_neumann": "V", "hexagonal": "H"}
-
-
-@dataclass(frozen=True, eq=False)
-class LifeLike(Rule):
+@dataclass(frozen=True, eq=False, repr=False)
+class LifeLike(TwoState):
     birth: frozenset[int]
     survival: frozenset[int]
     neighbourhood: Neighbourhood = "moore"
 
     @property
-    def text(self) -> str:
-        birth, survival = ("".join(map(str, sorted(counts))) for counts in (self.birth, self.survival))
-        return f"B{birth}/S{survival}{_LETTERS[self.neighbourhood]}"
+    def sides(self) -> tuple[str, str]:
+        return "".join(map(str, sorted(self.birth))), "".join(map(str, sorted(self.survival)))
+
+    @cached_property
+    def truth_table(self) -> TruthTable:
+        return self._outcomes[9 * BITS[CENTRE] + live_neighbours(self.neighbourhood)].astype(bool)
 
     @property
     def mirror_symmetric(self) -> bool:
-        return self.neighbourhood != "hexagonal"
+        return not self.hexagonal
 
-    def background(self, generation: int) -> int:
-        if 0 not in self.birth:
-            return 0
-        return 1 if len(NEIGHBOURS[self.neighbourhood]) in self.survival else generation % 2
+    def anti(self) -> Self:
+        total = len(NEIGHBOURS[self.neighbourhood])
+        birth, survival = (
+            frozenset(count for count in range(total + 1) if total - count not in counts)
+            for counts in (self.survival, self.birth)
+        )
+        return replace(self, birth=birth, survival=survival)
+
+    def describe(self) -> str:
+        return self._describe_with(birth_and_survival(*self.sides, "live neighbours"))
 
     def next_cells(self, padded: Cells) -> Cells:
-        height, width = padded.shape[0] - 2, padded.shape[1] - 2
-        index = 9 * padded[1:-1, 1:-1]
-        for dx, dy in NEIGHBOURS[self.neighbourhood]:
-            index += padded[1 + dy : 1 + dy + height, 1 + dx : 1 + dx + width]
-        outcomes = [count in counts for counts in (self.birth, self.survival) for count in range(9)]
-        return np.array(outcomes, np.uint8)[index]
+        index = 9 * shifted(padded, *CENTRE)
+        for offset in NEIGHBOURS[self.neighbourhood]:
+            index += shifted(padded, *offset)
+        return self._outcomes[index]
+
+    @cached_property
+    def _outcomes(self) -> Cells:
+        """The next state, by 9 * state + live neighbours."""
+        return np.array([n in counts for counts in (self.birth, self.survival) for n in range(9)], np.uint8)
