@@ -1,0 +1,93 @@
+"""Results as a table on the terminal, a CSV or JSON file, or a plot."""
+
+import csv
+import json
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from gpulife.errors import InputError
+from gpulife.files import check_writable, replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TABLE_SUFFIXES = (".csv", ".json")
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+class Table(NamedTuple):
+    """Each value is a str, an int, a float or None."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+    def records(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+
+def check_path(path: Path | None, suffixes: Sequence[str]) -> None:
+    """Refuse, before the work, a file that could not be written after it."""
+    if path is None:
+        return
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"cannot write {path}: end its name with {' or '.join(suffixes)}")
+    check_writable(path)
+
+
+def check_table_path(path: Path | None) -> None:
+    check_path(path, TABLE_SUFFIXES)
+
+
+def check_plot_path(path: Path | None) -> None:
+    check_path(path, PLOT_SUFFIXES)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1000 else f"{value:,.0f}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return "" if value is None else "".join(c if c.isprintable() else "?" for c in str(value))
+
+
+def show(table: Table) -> None:
+    """Print aligned columns, numbers to the right. No cell is cut or wrapped, so any can be copied."""
+    lines = [list(table.columns), *([_shown(value) for value in row] for row in table.rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    numeric = [any(isinstance(row[i], int | float) for row in table.rows) for i in range(len(widths))]
+    for line in lines:
+        cells = zip(line, widths, numeric, strict=True)
+        print("  ".join(t.rjust(width) if right else t.ljust(width) for t, width, right in cells).rstrip())
+
+
+def _inert(row: Iterable[Any]) -> list[Any]:
+    """A spreadsheet would run text that starts like a formula."""
+    return [f"'{v}" if isinstance(v, str) and v.startswith(tuple("=+-@\t\r")) else v for v in row]
+
+
+def save_json(value: Any, path: Path) -> None:
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(value) + "\n", encoding="utf-8")
+
+
+def save(table: Table, path: Path) -> None:
+    """Write a .csv file, or a .json list with an object for each row."""
+    if path.suffix.lower() == ".json":
+        save_json(table.records(), path)
+        return
+    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerows(map(_inert, chain([table.columns], table.rows)))
+
+
+def save_plot(path: Path, draw: Callable[["Figure"], None]) -> None:
+    """Write what `draw` puts on an empty figure. Its text is never read as mathematics."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    with rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
+        figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
+        draw(figure)
+        with replacing(path) as draft:
+            figure.savefig(draft, format=path.suffix[1:].lower())
