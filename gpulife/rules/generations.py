@@ -59,7 +59,7 @@ def check_fading(states: int, empty_is_born: bool) -> None:
     if not 2 <= states <= MAX_STATES:
         raise RuleError(f"the number of states must be from 2 to {MAX_STATES}, not {states}")
     if states > 2 and empty_is_born:
-        raise UnsupportedRule("birth in empty space (B0) with more than two states")
+        raise UnsupportedRule("gpulife does not support birth in empty space (B0) with more than two states")
 
 
 def with_states(inner: TwoState, states: int) -> Rule:

@@ -61,5 +61,5 @@ class History(Rule):
 def with_history(inner: TwoState) -> History:
     """Under B0, as in Golly, the trail is that of the holes in a live background: the anti-rule's."""
     if inner.background(0) != inner.background(1):
-        raise UnsupportedRule("History of a rule whose empty space flashes (B0 without S8)")
+        raise UnsupportedRule("gpulife does not support History where empty space flashes (B0 without S8)")
     return History(inner.anti() if inner.background(0) else inner)

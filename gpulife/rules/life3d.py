@@ -62,9 +62,10 @@ class Life3D(Rule):
 
     def describe(self) -> str:
         birth, survival = (spelled(from_numbers(counts), " to ") for counts in (self.birth, self.survival))
+        place, offsets = _NEIGHBOURHOODS[self.neighbourhood]
         return (
-            f"In three dimensions, a cell's neighbours are the {len(self.offsets)} cells "
-            f"{_NEIGHBOURHOODS[self.neighbourhood][0]}. {birth_and_survival(birth, survival, 'live neighbours')}"
+            f"In three dimensions, a cell's neighbours are the {len(offsets)} cells {place}. "
+            + birth_and_survival(birth, survival, "live neighbours")
         )
 
     def next_cells(self, padded: Cells) -> Cells:

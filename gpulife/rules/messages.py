@@ -1,12 +1,22 @@
 """Wording that the rule families share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from gpulife.errors import RuleError
 
 
 class UnsupportedRule(RuleError):
-    """A rule that means something elsewhere, but that gpulife cannot run. The message says what it is."""
+    """A rule that means something elsewhere, but that gpulife cannot run."""
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Say where an error in a rule lies."""
+    try:
+        yield
+    except RuleError as error:
+        raise type(error)(f"{place}: {error}") from error.__cause__
 
 
 def quoted(text: str) -> str:

@@ -47,7 +47,7 @@ class Mixed(Rule):
         keys: dict[str, str] = {}
         for member in self.members:
             if member.dimensions != 2 or member.region_planes:
-                raise UnsupportedRule(f"{quoted(member.text)} as one rule of a mixed world")
+                raise UnsupportedRule(f"gpulife does not support {quoted(member.text)} inside a mixed world")
             if member.topology:
                 raise RuleError(
                     f"{quoted(str(member))} has a grid suffix, which only the whole world can have"

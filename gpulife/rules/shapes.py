@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 
 Weights = NDArray[np.int32]
 
+MAX_RANGE = 500
+
 
 class Shape(NamedTuple):
     name: str
     weight: Callable[[Any, Any, int], Any]  # of x to the right, y down and the range
-    max_range: int = 500
+    max_range: int = MAX_RANGE
 
 
 SHAPES = {

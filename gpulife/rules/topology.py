@@ -98,7 +98,7 @@ def parse_topology(suffix: str) -> Topology | None:
         raise RuleError(f"a sphere is square, not {width.length} by {height.length}")
     if len(sides) == 3:
         if kind != "torus" or shifts or not bounded:
-            raise UnsupportedRule("a grid of three dimensions that is not a plain torus")
+            raise UnsupportedRule("gpulife supports only a plain torus in three dimensions")
         return Topology(kind, width.length, height.length, sides[2].length)
     if kind == "klein":
         return _klein_bottle(width, height)

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,13 @@ from gpulife.rules.twostate import CENTRE, NEIGHBOURS
 Nodes = NDArray[np.int32]
 
 MAX_ENTRIES = 2**24  # nodes times states
+
+
+class Diagram(NamedTuple):
+    """The transitions of a `Tree`."""
+
+    offsets: tuple[Offset, ...]
+    nodes: Nodes
 
 
 @dataclass(frozen=True, eq=False, repr=False)

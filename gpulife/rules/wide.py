@@ -14,6 +14,8 @@ from gpulife.rules.messages import birth_and_survival
 from gpulife.rules.shapes import SHAPES, Weights
 from gpulife.rules.twostate import background_of
 
+Lattice = Literal["square", "hexagonal", "triangular"]
+
 _MAX_CORNERS = 48  # beyond this, a Fourier transform is faster than a summed-area table
 _BAND_ROWS = 256
 
@@ -34,7 +36,7 @@ class Wide(Rule):
     survival: Counts
     states: int = 2
     shape: str = "M"  # a key of SHAPES, or @ for a mask, or W for weights
-    lattice: Literal["square", "hexagonal", "triangular"] = "square"
+    lattice: Lattice = "square"
     state_weights: tuple[int, ...] | None = None  # only with shape W
     middle: int | None = None  # the M of a rule written as Larger than Life; None for HROT
 

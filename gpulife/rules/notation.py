@@ -1,0 +1,127 @@
+"""Reads the rule strings that spell out a rule, as opposed to naming one."""
+
+import re
+import unicodedata
+
+from gpulife.errors import RuleError
+from gpulife.rules import hensel
+from gpulife.rules.base import Rule
+from gpulife.rules.generations import with_states
+from gpulife.rules.history import with_history
+from gpulife.rules.life3d import parse_3d
+from gpulife.rules.messages import UnsupportedRule, quoted
+from gpulife.rules.names import named_notation
+from gpulife.rules.nontotalistic import MAP_LENGTHS, from_truth_table, parse_map, wolfram_table
+from gpulife.rules.twostate import Neighbourhood, TwoState
+from gpulife.rules.wide_notation import parse_evans, parse_wide
+
+# What text that was copied from a page or a paper has in place of ASCII.
+_TYPESET = str.maketrans(
+    {"\u2212": "-", "\u2013": "-", "\u2010": "-", "\u2044": "/", "\u200b": "", "\ufeff": ""}
+)
+_NEIGHBOURHOODS: dict[str, Neighbourhood] = {"": "moore", "v": "von_neumann", "h": "hexagonal"}
+
+# Rules that other programs run, matched against the whole lower-case text.
+_UNSUPPORTED = {
+    ".+super": "Super rules",
+    ".+investigator": "Investigator rules",
+    "jvn29|nobili32|hutton32": "von Neumann's automaton and its variants, unless given as a rule file",
+    "busyboxesw?": "Busy Boxes",
+    "(m|ms,d)[0-9]+([,;][0-9]+){15}": "Margolus rules",
+    "2pca4,.*": "partitioned automata",
+    r"[^|]*[0-9][^|]*\|[^|]+": "alternating rules",
+    "b[0-9xyz]*/?s[0-9xyz]*l[evio]?": "triangular rules in B/S notation (write them as R1,C0,S...,B...,NL)",
+    "b[0-6/s]*[2-4]-?[omp][0-6omps/-]*h(/c?[0-9]+)?": "hexagonal rules with letters (use MAP)",
+    "b[0-6]*/?s[0-3]*ht": "tripod rules in B/S notation (write them as R1,C0,S...,B...,N3)",
+    "b[0-8]*/?s[0-8]*/?f[0-8]*/?k[0-8]*/?l[0-8]*": "BSFKL rules",
+}
+
+
+def parse_notation(text: str) -> Rule | None:
+    """The rule that a text without a grid suffix spells, or None if it looks like a name."""
+    text = "".join(unicodedata.normalize("NFKC", text).translate(_TYPESET).split())
+    lower = text.lower()
+    for pattern, family in _UNSUPPORTED.items():
+        if len(lower) < 200 and re.fullmatch(pattern, lower):
+            raise UnsupportedRule(f"gpulife does not support {family}")
+    if lower.endswith("history"):
+        return _parse_history(text[: -len("history")])
+    if lower == "life":
+        return _parse_sides("b3/s23")
+    if lower.startswith("map") and len(text) > 8:
+        return _parse_map(text[3:])
+    if re.match("3d[bs0-9/]", lower):
+        return parse_3d(text)
+    if re.match("r[0-9]+,", lower):
+        return parse_wide(text)
+    if re.fullmatch("[0-9]+(,[0-9]+)+", lower):
+        return parse_evans(text)
+    if wolfram := re.fullmatch("(?:w|wolfram|rule)([0-9]{1,18})", lower):
+        if int(wolfram[1]) > 255:
+            raise RuleError(f"a Wolfram rule's number is at most 255, not {wolfram[1]}")
+        return from_truth_table(wolfram_table(int(wolfram[1])))
+    if german := re.fullmatch("([0-9]*)g([0-9]*)([vh]?)", lower):
+        survival, both, letter = german.groups()
+        return _parse_sides(f"b{both}/s{survival}{both}{letter}")
+    if "/" in lower or re.match("[bsg]?_?[0-9]|(bs|sb|b_s|s_b)([0-9]|$)", lower):
+        return _parse_sides(lower)
+    return None
+
+
+def _parse_history(text: str) -> Rule | None:
+    if text.lower().startswith("map") and len(text) > 8:
+        inner: Rule | None = parse_map(text[3:].removesuffix("=="), alone=False)
+    elif "history" in text.lower():
+        raise RuleError("History is given twice")
+    else:
+        inner = parse_notation(named_notation(text) or text)
+    if inner is None:
+        return None
+    if not isinstance(inner, TwoState):
+        raise UnsupportedRule("gpulife supports History only of rules with two states and range 1")
+    return with_history(inner)
+
+
+def _parse_map(text: str) -> Rule:
+    # Base64 has slashes and digits too, so only the length tells whether a number of states follows.
+    found = re.fullmatch("(.*?)(?:==)?[/_][Cc]?([0-9]{1,18})", text)
+    if found and len(found[1]) in MAP_LENGTHS and len(text) not in MAP_LENGTHS:
+        return with_states(parse_map(found[1], alone=False), int(found[2]))
+    return parse_map(text.removesuffix("=="), alone=True)
+
+
+def _parse_sides(text: str) -> Rule:
+    """Birth and survival in either order, with letters or without, and perhaps a number of states."""
+    text = text.replace("_", "/")
+    neighbourhood = _NEIGHBOURHOODS[""]
+    if letter := re.search("[vh](?=$|/?[cg]?[0-9]+$)", text):
+        neighbourhood, text = _NEIGHBOURHOODS[letter[0]], text[: letter.start()] + text[letter.end() :]
+    if stray := re.search("[vh]", text):
+        raise RuleError(f"{stray[0].upper()} must come last, and only once")
+
+    states = "2"
+    if found := re.fullmatch("[gc]([0-9]+)/?([bs].*)", text):
+        states, text = found.groups()
+    elif found := re.fullmatch(
+        "(.*[bs].*?)/?g([0-9]+)|([^/]*/[^/]*|[^/]*[bs][^/]*[bs][^/]*)/[cg]?([^/]*)", text
+    ):
+        text, states = found[1] or found[3], found[2] or found[4]
+    if not re.fullmatch("[0-9]{1,18}", states):
+        raise RuleError(f"{quoted(states)} is not a number of states")
+
+    birth, survival = _split_sides(text)
+    table = hensel.parse_sides(birth, survival, neighbourhood)
+    return with_states(from_truth_table(table, neighbourhood), int(states))
+
+
+def _split_sides(text: str) -> tuple[str, str]:
+    parts = text.split("/") if "/" in text else re.split("(?<=.)(?=[bs])", text)
+    if len(parts) > 2:
+        raise RuleError(f"{quoted(parts[-1])} follows both the birth and the survival counts")
+    if len(parts) == 1 and text[:1] not in ("b", "s"):
+        raise RuleError("it needs both survival and birth counts, as in 23/3 or B3/S23")
+    first, second = [*parts, ""][:2]
+    if first[:1] == second[:1] and first[:1] in ("b", "s"):
+        raise RuleError(f"{first[0].upper()} is given twice")
+    birth, survival = (first, second) if first[:1] == "b" or second[:1] == "s" else (second, first)
+    return birth.removeprefix("b"), survival.removeprefix("s")

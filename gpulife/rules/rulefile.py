@@ -1,0 +1,147 @@
+"""Golly's .rule files: finding them, and reading their sections."""
+
+import io
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from gpulife import files
+from gpulife.errors import RuleError
+from gpulife.rules.base import Colour
+from gpulife.rules.messages import quoted, within
+from gpulife.rules.table import read_table
+from gpulife.rules.tree import Diagram, Tree
+from gpulife.rules.treefile import read_tree
+
+MAX_FILE_BYTES = 2**26
+_CACHED_FROM_LINES = 16  # shorter sections are read faster than the cache is
+
+Lines = list[tuple[int, str]]
+
+
+def safe_name(name: str) -> str:
+    """A name that is one word in an RLE header and in a mixed world's text, and never a path."""
+    return re.sub(r"[\s\x00-\x1f\x7f/\\:;@=]|\.(?=rule$)", "_", name, flags=re.IGNORECASE)
+
+
+def sections(text: str) -> dict[str, Lines]:
+    """The numbered lines of each section, such as TABLE, without comments and blank lines."""
+    found: dict[str, Lines] = {}
+    lines: Lines = []
+    for number, line in enumerate(text.split("\n"), 1):
+        line = line.partition("#")[0].strip()
+        if line.startswith("@"):
+            lines = []
+            found.setdefault(line.split()[0][1:].upper(), lines)
+        elif line:
+            lines.append((number, line))
+    return found
+
+
+def embedded_files(text: str) -> dict[str, str]:
+    """The rule files in the text after an RLE's `!`, by name."""
+    parts = re.split(r"^[ \t]*@RULE[ \t]+(\S+)", re.sub("\r\n?", "\n", text), flags=re.MULTILINE)
+    return {
+        safe_name(name): f"@RULE {name}{body}" for name, body in zip(parts[1::2], parts[2::2], strict=True)
+    }
+
+
+def has_transitions(text: str) -> bool:
+    """A file without them only gives colours or icons to a rule that is defined elsewhere."""
+    return bool(re.search(r"^[ \t]*@(TABLE|TREE)\b", text, re.MULTILINE | re.IGNORECASE))
+
+
+def rule_folders(folders: Sequence[Path]) -> list[Path]:
+    listed = filter(None, os.environ.get("GPULIFE_RULES", "").split(os.pathsep))
+    return [*map(Path, folders), *(Path(os.path.expanduser(folder)) for folder in listed)]  # noqa: PTH111
+
+
+def rule_paths(folders: Sequence[Path]) -> Iterator[Path]:
+    for folder in folders:
+        yield from sorted(folder.glob("*.[rR][uU][lL][eE]"))
+
+
+def find_rule(name: str, folders: Sequence[Path]) -> Tree | None:
+    """The rule of this name in the first folder that has it.
+
+    The name is only compared with what the folders hold, so it cannot lead out of them. Its case may differ,
+    as it may on the systems where most patterns are saved.
+    """
+    name = safe_name(name)
+    paths = [path for path in rule_paths(folders) if safe_name(path.stem).lower() == name.lower()]
+    for path in sorted(paths, key=lambda path: path.stem != name):
+        if path.is_file() and has_transitions(_read_text(path)):
+            return load_rule(path)
+    return None
+
+
+def load_rule(path: Path) -> Tree:
+    """As in Golly, the file's own name is the rule's."""
+    text = _read_text(path)
+    shared = path.with_name(
+        f"{path.stem.rpartition('-')[0]}-shared.rule"
+    )  # Golly's home for a family's colours
+    if "COLORS" not in sections(text) and shared.is_file():
+        colours = sections(_read_text(shared)).get("COLORS", [])
+        text += "\n@COLORS\n" + "".join(f"{line}\n" for _, line in colours)
+    with within(quoted(str(path))):
+        return read_rule(safe_name(path.stem), text)
+
+
+def read_rule(name: str, text: str) -> Tree:
+    """The rule in the text of a rule file."""
+    found = sections(text)
+    kind = next((kind for kind in found if kind in ("TABLE", "TREE")), None)
+    if kind is None:
+        raise RuleError("it is not UTF-8 text" if "\0" in text else "it has no @TABLE or @TREE section")
+    offsets, nodes = _diagram(kind, found[kind])
+    body = re.sub(r"^[ \t]*@RULE\b.*\n?", "", text, flags=re.MULTILINE).strip("\n")
+    colours = _colours(found.get("COLORS", []), nodes.shape[1])
+    return Tree(name, offsets, nodes, colours, f"@RULE {name}\n{body}\n")
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise RuleError(f"cannot read {quoted(str(path))}: {getattr(error, 'strerror', error)}") from error
+    if len(text) > MAX_FILE_BYTES:
+        raise RuleError(f"{quoted(str(path))} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    return text
+
+
+def _diagram(kind: str, lines: Lines) -> Diagram:
+    read = read_table if kind == "TABLE" else read_tree
+    if len(lines) < _CACHED_FROM_LINES:
+        return read(lines)
+
+    def make() -> bytes:
+        stream = io.BytesIO()
+        for array in read(lines):
+            np.save(stream, array)
+        return stream.getvalue()
+
+    key = "\n".join([files.source_hash(Path(__file__).parent), kind, *(line for _, line in lines)])
+    stream = io.BytesIO(files.cached("rules", key, make))
+    offsets, nodes = np.load(stream), np.load(stream)
+    return Diagram(tuple((x, y) for x, y in offsets.tolist()), nodes)
+
+
+def _colours(lines: Lines, states: int) -> tuple[Colour, ...] | None:
+    """A line is a state and its colour, or two colours between which the live states fade."""
+    if not lines:
+        return None
+    colours = np.zeros((states, 3))
+    colours[1:] = np.linspace((255, 0, 0), (255, 255, 0), states - 1)  # what Golly gives unnamed states
+    for _, line in lines:
+        leading = re.match(r"([0-9]{1,3}\b[\s,]*)*", line)
+        numbers = [int(number) for number in re.findall("[0-9]+", leading[0] if leading else "")]
+        if len(numbers) >= 6:
+            colours[1:] = np.linspace(numbers[:3], numbers[3:6], states - 1)
+        elif len(numbers) >= 4 and numbers[0] < states:
+            colours[numbers[0]] = numbers[1:4]
+    return tuple((r, g, b) for r, g, b in colours.clip(0, 255).round().astype(int).tolist())
