@@ -58,7 +58,8 @@ def topology_for(rule: Rule, size: Size | None) -> Topology | None:
     if len(given) != rule.dimensions:
         raise InputError(f"the rule {rule.text} has {rule.dimensions} dimensions, but the size is {text}")
     if rule.topology is None:
-        return Topology("torus", given[0], given[1], given[2] if len(given) == 3 else None)
+        # A mixed world checks here that its regions fit.
+        return rule.on(Topology("torus", given[0], given[1], given[2] if len(given) == 3 else None)).topology
     if any(side and side != wanted for side, wanted in zip(rule.topology.shape[::-1], given, strict=False)):
         raise InputError(f"the size {text} conflicts with the rule's grid {rule.topology}")
     return rule.topology

@@ -4,7 +4,6 @@ import os
 import secrets
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Self, get_args
 
 import numpy as np
@@ -16,13 +15,10 @@ from gpulife.backends.box import Box, Mode
 from gpulife.backends.unbounded import PLANE, Anchor, Unbounded, empty_grid
 from gpulife.backends.words import Array, pieces
 from gpulife.errors import BackendError, InputError, RuleError
-from gpulife.formats import Pattern, arrays
-from gpulife.formats.placing import home_of, paint, require_fit
-from gpulife.rules import Rule, Topology, parse_rule
+from gpulife.formats import Pattern, arrays, checkpoint
+from gpulife.formats.placing import LIFE, home_of, paint, require_fit
+from gpulife.rules import Rule, RuleLike, Topology, parse_rule
 from gpulife.windows import Window
-
-RuleLike = str | Path | Rule
-LIFE = "B3/S23"
 
 
 class Universe:
@@ -99,11 +95,12 @@ class Universe:
         xs, ys = range(pattern.x, pattern.x + pattern.width), range(pattern.y, pattern.y + pattern.height)
         universe = cls._blank(backend, rule, topology, xs, ys, pattern.generation)
         left, top = universe.grid_origin
+        corner = (pattern.x - left, pattern.y - top, pattern.z + (topology.depth or 0) // 2)
         box = Box.whole(universe.grid)
         if pattern.true_states and box.background:
-            paint(box.true_states(), pattern, pattern.x - left, pattern.y - top, pattern.z, "copy")
+            paint(box.true_states(), pattern, *corner, "copy")
         else:
-            paint(box, pattern, pattern.x - left, pattern.y - top, pattern.z, "or")
+            paint(box, pattern, *corner, "or")
         return universe
 
     @classmethod
@@ -167,12 +164,12 @@ class Universe:
             raise RuleError(f"the rule's grid {rule.topology} is not this universe's, {self.topology}")
         if rule.dimensions != old.dimensions:
             raise RuleError(f"the rule {rule.text} has {rule.dimensions} dimensions, and this grid has not")
-        if rule.region_planes and not self.bounded:
+        if rule.needs_bounded_grid and not self.bounded:
             raise RuleError(f"the rule {rule.text} needs a bounded grid")
         if rule.states < old.states and (state := self.box.true_states().highest_state()) >= rule.states:
             raise RuleError(f"the grid has cells in state {state}, which the rule {rule.text} lacks")
         background = self.box.background
-        self._continue_on(self.grid.with_rule(rule.on(None)), background)
+        self._continue_on(self.grid.with_rule(rule.on(self.grid.topology).on(None)), background)
 
     @property
     def generation(self) -> int:
@@ -328,11 +325,15 @@ class Universe:
         """Write a file in the format that its suffix names, or to standard output for `-`."""
         formats.save(self._snapshot(), path, format)
 
+    def check_saveable(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """Raise now the error that `save` would raise after a long run."""
+        formats.check_saveable(self._snapshot(), path, format)
+
     def to_rle(self) -> str:
         """The text that `save` would write to an RLE file."""
         return formats.rle_text(self._snapshot())
 
-    def _snapshot(self) -> "formats.Snapshot":
+    def _snapshot(self) -> formats.Snapshot:
         rule = self.grid.rule.on(None if self.topology == PLANE else self.topology)
         return formats.Snapshot(self.box, rule, self.origin)
 
@@ -368,7 +369,15 @@ def load(
 
     `rule` replaces the file's rule, and `size` its grid. With no grid from either, the plane is unbounded.
     """
-    return Universe.from_pattern(formats.read_pattern(source), rule, size, backend)
+    if not isinstance(source, str | os.PathLike) or not checkpoint.is_checkpoint(source):
+        return Universe.from_pattern(formats.read_pattern(source), rule, size, backend)
+    grid, metadata = checkpoint.read_checkpoint(source, backend)
+    universe = Universe(grid, metadata["seed"], metadata["anchor"])
+    if size is not None and not (universe.bounded and topology_for(grid.rule, size).shape == universe.shape):
+        raise InputError(f"the checkpoint {source} keeps its own grid: convert it to RLE to change the size")
+    if rule is not None:
+        universe.rule = rule
+    return universe
 
 
 def _size(width: int | None, height: int | None, depth: int | None) -> Size | None:

@@ -70,7 +70,7 @@ class Unbounded:
         cls, backend: str, rule: Rule, topology: Topology, xs: range, ys: range, generation: int = 0
     ) -> Self:
         """A plane or tube with room for a pattern at these coordinates."""
-        if rule.dimensions != 2 or rule.region_planes:
+        if rule.dimensions != 2 or rule.needs_bounded_grid:
             raise RuleError(f"the rule {rule.text} needs a bounded grid: give a size")
         xs, ys = (
             range(-(side // 2), side - side // 2) if side else _surround(span, span, rule, generous=False)

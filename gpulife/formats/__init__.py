@@ -1,13 +1,8 @@
-"""Pattern files, one module a format."""
-
-import os
+"""Pattern files, one module a format. Each has `read(data) -> Pattern`, and most `write(file, snapshot)`."""
 
 from gpulife.formats.pattern import Pattern
+from gpulife.formats.reading import parse_pattern, read_pattern
+from gpulife.formats.snapshot import Snapshot
+from gpulife.formats.writing import check_saveable, rle_text, save
 
-
-def read_pattern(source: str | os.PathLike[str]) -> Pattern:
-    raise NotImplementedError
-
-
-def parse_pattern(text: str) -> Pattern:
-    raise NotImplementedError
+__all__ = ["Pattern", "Snapshot", "check_saveable", "parse_pattern", "read_pattern", "rle_text", "save"]

@@ -1,6 +1,5 @@
 """Users' arrays as cells: checked a piece at a time, and never rounded or wrapped."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,9 +27,13 @@ def as_array(cells: Any, xp: Any = np) -> Array:
         array = np.from_dlpack(cells)
     else:
         array = np.from_dlpack(cells, device="cpu") if xp is np else xp.from_dlpack(cells)
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"cells must be numbers or booleans, not {array.dtype.name}")
+    check_type(array.dtype)
     return array
+
+
+def check_type(dtype: np.dtype) -> None:
+    if dtype.kind not in "biuf":
+        raise InputError(f"cells must be numbers or booleans, not {dtype.name}")
 
 
 def checked_states(cells: Array, states: int = 256) -> Array:
@@ -49,7 +52,7 @@ def checked_states(cells: Array, states: int = 256) -> Array:
 def check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) not in (2, 3):
         raise InputError(f"cells must be [height, width] or [depth, height, width], not of shape {shape}")
-    if not math.prod(shape):
+    if min(shape) < 1:
         raise InputError(f"an array of shape {shape} has no cells")
 
 

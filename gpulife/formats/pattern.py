@@ -1,7 +1,7 @@
 """Patterns as values: cells that are on no grid yet."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -13,6 +13,7 @@ from gpulife.backends.words import pack, pieces, unpack
 from gpulife.errors import InputError
 from gpulife.formats import arrays
 
+FURTHEST = 2**60  # no coordinate, size or generation in a file may be larger
 _UNPACKED_WORDS = 1 << 14
 
 
@@ -130,31 +131,13 @@ class Pattern:
         )
         return transposed.flipped("x" if turns == 1 else "y")
 
-    def __or__(self, other: "Pattern") -> Self:
+    def __or__(self, other: "Pattern") -> "Pattern":
         """Both patterns, each at its position, under the first one's rule."""
         if not isinstance(other, Pattern):
             return NotImplemented
         if self.depth or other.depth:
             raise InputError("three-dimensional patterns are combined by placing each on a grid")
-        parts = (self, other)
-        left, top = min(part.x for part in parts), min(part.y for part in parts)
-
-        def blocks() -> Iterator[Block]:
-            for part in parts:
-                for x, y, z, words in part.blocks():
-                    yield Block(x + part.x - left, y + part.y - top, z, words)
-
-        return replace(
-            self,
-            width=max(part.x + part.width for part in parts) - left,
-            height=max(part.y + part.height for part in parts) - top,
-            blocks=blocks,
-            states=max(self.states, other.states),
-            x=left,
-            y=top,
-            centred_by=None,
-            size=None,
-        )
+        return union([self, other])
 
     def _unpacked(self) -> Iterator[tuple[int, int, int, np.ndarray]]:
         for x, y, z, block in self.blocks():
@@ -169,3 +152,29 @@ class Pattern:
                 yield Block(x, y, z, pack(np, cells, (self.states - 1).bit_length()))
 
         return replace(self, blocks=blocks)
+
+
+EMPTY = Pattern(0, 0, lambda: iter(()))
+
+
+def union(patterns: Sequence[Pattern]) -> Pattern:
+    """Flat patterns together, each at its position, with the first one's rule."""
+    parts = [part for part in patterns if part.width] or patterns[:1]
+    left, top = min(part.x for part in parts), min(part.y for part in parts)
+
+    def blocks() -> Iterator[Block]:
+        for part in parts:
+            for x, y, z, words in part.blocks():
+                yield Block(x + part.x - left, y + part.y - top, z, words)
+
+    return replace(
+        patterns[0],
+        width=max(part.x + part.width for part in parts) - left,
+        height=max(part.y + part.height for part in parts) - top,
+        blocks=blocks,
+        states=max(part.states for part in parts),
+        x=left,
+        y=top,
+        centred_by=None,
+        size=None,
+    )

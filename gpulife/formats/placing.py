@@ -1,21 +1,80 @@
 """Choosing a rule and a grid for a pattern, and putting it on one."""
 
-from pathlib import Path
+import re
+from dataclasses import replace
 
 from gpulife.arguments import Size, topology_for, whole_number
 from gpulife.backends.box import Box, Mode
 from gpulife.backends.unbounded import PLANE
 from gpulife.errors import InputError
 from gpulife.formats.pattern import Pattern
-from gpulife.rules import Rule, Topology, parse_rule
+from gpulife.rules import Rule, RuleLike, Topology, parse_rule
+from gpulife.rules.topology import parse_topology
+
+LIFE, LIFE_3D = "B3/S23", "3D5..7/6"
+_SUFFIX = re.compile(r":([A-Za-z][-+*0-9,xX ]*)$")
 
 
-def home_of(
-    pattern: Pattern, rule: str | Path | Rule | None, size: Size | None
-) -> tuple[Rule, Topology, Pattern]:
+def home_of(pattern: Pattern, rule: RuleLike | None, size: Size | None) -> tuple[Rule, Topology, Pattern]:
     """The rule and grid to load a pattern into, and the pattern at its position there."""
-    rule = parse_rule(rule or pattern.rule or "B3/S23")
-    return rule, topology_for(rule, size) or PLANE, pattern
+    folders = [pattern.folder] if pattern.folder else []
+    own_text = pattern.rule or (LIFE if pattern.depth is None else LIFE_3D)
+    parsed = parse_rule(
+        own_text if rule is None else rule, folders, pattern.embedded_rule, trusted=rule is not None
+    )
+    # :T0,0 names the unbounded plane, though the rule that it gives has no suffix.
+    names_grid = rule is not None and bool(
+        parsed.topology or (isinstance(rule, str) and _SUFFIX.search(rule))
+    )
+    if names_grid:
+        topology = topology_for(parsed, size)
+    else:
+        suffix = _SUFFIX.search(own_text)
+        own = parsed.topology or (parse_topology(suffix[1]) if suffix else None)
+        topology = _resized(own, topology_for(parsed.on(None), size or (None if own else pattern.size)))
+    topology = topology or PLANE
+    if topology.depth is None and parsed.dimensions == 3:
+        raise InputError(f"the rule {parsed.text} needs a grid of three dimensions: give a size, WxHxD")
+    return (
+        parsed.on(topology),
+        topology,
+        _positioned(pattern, parsed, topology, size is None and not names_grid),
+    )
+
+
+def _resized(own: Topology | None, wanted: Topology | None) -> Topology | None:
+    """A file's grid at the size that the user wants. Its edges join as before."""
+    if own is None or wanted is None or wanted.depth:
+        return wanted or own
+    if own.kind == "sphere" and wanted.width != wanted.height:
+        raise InputError(f"the pattern's grid is a sphere, which is square, not {_size_text(wanted.shape)}")
+    return parse_topology(str(replace(own, width=wanted.width, height=wanted.height))[1:])
+
+
+def _positioned(pattern: Pattern, rule: Rule, topology: Topology, on_own_grid: bool) -> Pattern:
+    """Where Golly would put it or, along any side that it would then stick out of, in the middle."""
+    starts = [pattern.x, pattern.y, pattern.z]
+    lengths, sides = _lengths(pattern, topology)
+    if pattern.centred_by and topology != PLANE:
+        header = pattern.centred_by
+        usable = all(0 < header[axis] <= (sides[axis] or header[axis]) for axis in (0, 1))
+        for axis in (0, 1):
+            if usable and (on_own_grid or starts[axis] + lengths[axis] <= header[axis]):
+                starts[axis] -= header[axis] // 2
+            else:
+                starts[axis] -= (sides[axis] if on_own_grid else starts[axis] + lengths[axis]) // 2
+        starts[2] -= lengths[2] // 2
+    for axis, (length, side) in enumerate(zip(lengths, sides, strict=True)):
+        if side and not 0 <= starts[axis] + side // 2 <= side - length:
+            starts[axis] = -(length // 2)
+    require_fit(pattern, rule, topology, (None, None, None))
+    return replace(pattern, x=starts[0], y=starts[1], z=starts[2], centred_by=None)
+
+
+def _lengths(pattern: Pattern, topology: Topology) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The pattern's and the grid's, along x, y and z."""
+    lengths = (pattern.width, pattern.height, pattern.depth or 1)
+    return lengths, (topology.width, topology.height, topology.depth or 1)
 
 
 def require_fit(
@@ -28,8 +87,7 @@ def require_fit(
         )
     if pattern.depth is not None and topology.depth is None:
         raise InputError(f"the pattern has three dimensions, but the rule {rule.text} has two")
-    lengths = (pattern.width, pattern.height, pattern.depth or 1)
-    sides = (topology.width, topology.height, topology.depth or 1)
+    lengths, sides = _lengths(pattern, topology)
     if any(length > side > 0 for length, side in zip(lengths, sides, strict=True)):
         raise InputError(
             f"the pattern is {_size_text(pattern.shape)}, but the grid is {_size_text(topology.shape)}"

@@ -1,0 +1,70 @@
+"""RLE3, the format of Golly's 3D.lua. Its grids are cubes, so any other gets a `grid=` note, which Golly skips."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import IO
+
+import numpy as np
+
+from gpulife.formats import rle
+from gpulife.formats.pattern import Pattern
+from gpulife.formats.runs import LAYER, Runs, runs_of
+from gpulife.formats.snapshot import Snapshot
+from gpulife.formats.source import REST, Data, decoded, fault
+
+FIRST_LINE = re.compile(rb"3D(?![^\s])" + REST)
+_NUMBER = r"(\d{1,30})"
+_VALUES = {
+    "version": "(1)",
+    "size": _NUMBER,
+    "gen": _NUMBER,
+    "pos": ",".join([_NUMBER] * 3),
+    "grid": "x".join([_NUMBER] * 3),
+}
+
+
+def read(data: Data) -> Pattern:
+    first = FIRST_LINE.match(data, rle.after_comments(data))
+    assert first
+    notes = {}
+    for key, value in re.findall(r"(\w{1,10})=(\S*)", decoded(first[0])):
+        if key in _VALUES:
+            if not (numbers := re.fullmatch(_VALUES[key], value)):
+                raise fault(data, first.start(), f"{key}={value[:40]} is not valid in RLE3")
+            notes[key] = tuple(map(int, numbers.groups()))
+    start = rle.after_comments(data, first.end())
+    header = rle.HEADER.match(data, start)
+    pattern, _ = rle.read_runs(data, header.end() if header else start, layers=True)
+    size = notes.get("grid") or notes.get("size", (100,)) * 3
+    x, y, z = (start - side // 2 for start, side in zip(notes.get("pos", (0, 0, 0)), size, strict=True))
+    return replace(
+        pattern,
+        x=pattern.x + x,
+        y=pattern.y + y,
+        z=pattern.z + z,
+        rule=header and rle.rule_in(header["rest"]),
+        generation=notes.get("gen", (0,))[0],
+        size=size,
+    )
+
+
+def write(file: IO[bytes], snapshot: Snapshot) -> None:
+    depth, height, width = snapshot.shape
+    notes = [f"3D version=1 size={max(snapshot.shape)}"]
+    if snapshot.generation:
+        notes.append(f"gen={snapshot.generation}")
+    if not depth == height == width:
+        notes.append(f"grid={width}x{height}x{depth}")
+    file.write(f"{' '.join(notes)}\nx={width} y={height} z={depth} rule={snapshot.rule.text}\n".encode())
+
+    def batches() -> Iterator[Runs]:
+        last = 0
+        for z in range(depth):
+            for runs in runs_of(snapshot.box.part(rows=slice(z * height, (z + 1) * height))):
+                if z > last:
+                    yield np.array([z - last]), np.array([LAYER])
+                    last = z
+                yield runs
+
+    rle.write_runs(file, batches(), snapshot.rule.states)

@@ -1,0 +1,56 @@
+"""What a file records about a universe, and the `key=value` notes that several formats keep it in."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulife.backends.box import Box
+from gpulife.backends.words import PIECE_WORDS, unpack
+from gpulife.formats.pattern import Pattern
+from gpulife.rules import Rule
+
+
+class Snapshot(NamedTuple):
+    box: Box
+    rule: Rule  # with its grid suffix, unless the grid is the unbounded plane
+    origin: tuple[int, int]
+
+    @property
+    def generation(self) -> int:
+        return self.box.grid.generation
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        topology = self.box.grid.topology
+        return topology.shape if topology.depth else (len(self.box.rows), len(self.box.columns))
+
+    @property
+    def place(self) -> str:
+        """Position and generation, as Golly's `#CXRLE` line has them."""
+        return "Pos={},{}".format(*self.origin) + (f" Gen={self.generation}" if self.generation else "")
+
+    @property
+    def notes(self) -> str:
+        """For a format that has no place of its own for the rule."""
+        return f"{self.place} Rule={self.rule}"
+
+
+def unpacked(box: Box) -> Iterator[tuple[int, int, np.ndarray]]:
+    """The first row, first column and uint8 cells of each piece of a box, in reading order."""
+    for rows, words, block in box.pieces(PIECE_WORDS // 8):
+        yield rows.start, 64 * words.start, unpack(np, block)[:, : len(box.columns) - 64 * words.start]
+
+
+def with_notes(pattern: Pattern, notes: str) -> Pattern:
+    """A pattern that starts at (0, 0), with whichever of position, generation and rule the notes give."""
+    notes, _, rule = notes.partition("Rule=")
+    if position := re.search(r"\bPos *= *([-+]?\d{1,300}) *, *([-+]?\d{1,300})", notes):
+        pattern = replace(
+            pattern, x=pattern.x + int(position[1]), y=pattern.y + int(position[2]), centred_by=None
+        )
+    if generation := re.search(r"\bGen *= *(\d{1,300})", notes):
+        pattern = replace(pattern, generation=int(generation[1]))
+    return replace(pattern, rule=rule.strip() or pattern.rule)

@@ -1,0 +1,89 @@
+"""Choosing a format by a file's name, and writing it whole or not at all."""
+
+import gzip
+import io
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import IO, NamedTuple, cast
+
+from gpulife.errors import FormatError
+from gpulife.files import check_writable, replacing
+from gpulife.formats.snapshot import Snapshot
+
+
+class _Format(NamedTuple):
+    module: str
+    states: int = 256
+    dimensions: tuple[int, ...] = (2,)
+
+
+FORMATS = {
+    "rle": _Format("rle"),
+    "cells": _Format("plaintext", states=2),
+    "mc": _Format("macrocell"),
+    "rle3": _Format("rle3", states=2, dimensions=(3,)),
+    "npy": _Format("npy", dimensions=(2, 3)),
+    "png": _Format("png"),
+}
+_OTHER_NAMES = {"txt": "cells", "plaintext": "cells", "macrocell": "mc"}
+
+
+def _choose(snapshot: Snapshot, name: str, asked: str | None) -> tuple[str, bool]:
+    """The module that writes the file, and whether to gzip it."""
+    rule = snapshot.rule
+    whole = name.lower() if asked is None else f"file.{asked.lower().lstrip('.')}"
+    key = Path(whole.removesuffix(".gz")).suffix[1:] or ("rle3" if rule.dimensions == 3 else "rle")
+    key = _OTHER_NAMES.get(key, key)
+    able = [
+        other
+        for other, format in FORMATS.items()
+        if rule.states <= format.states and rule.dimensions in format.dimensions
+    ]
+    if key not in able:
+        if key not in FORMATS:
+            cause = f".{key} is not a format that gpulife writes"
+        elif rule.dimensions not in FORMATS[key].dimensions:
+            cause = f".{key} cannot hold a grid of {rule.dimensions} dimensions"
+        else:
+            cause = f".{key} holds {FORMATS[key].states} states, and the rule {rule.text} has {rule.states}"
+        raise FormatError(f"cannot write {name}: {cause}; use .{', .'.join(able)}")
+    if key == "png":
+        import_module("gpulife.formats.png").require_room(*snapshot.shape[::-1])
+    return FORMATS[key].module, whole.endswith(".gz") or name.lower().endswith(".gz")
+
+
+def _write(file: IO[bytes], snapshot: Snapshot, module: str, zipped: bool) -> None:
+    write = import_module(f"gpulife.formats.{module}").write
+    if not zipped:
+        write(file, snapshot)
+        return
+    # No name and no time in the header, so that equal grids give equal files.
+    with gzip.GzipFile("", "wb", 3, file, mtime=0) as archive:
+        write(cast(IO[bytes], archive), snapshot)
+
+
+def check_saveable(snapshot: Snapshot, path: str | os.PathLike[str], format: str | None = None) -> None:
+    name = os.fspath(path)
+    _choose(snapshot, name, format)
+    if name != "-":
+        check_writable(Path(name).expanduser())
+
+
+def save(snapshot: Snapshot, path: str | os.PathLike[str], format: str | None = None) -> None:
+    name = os.fspath(path)
+    choice = _choose(snapshot, name, format)
+    if name == "-":
+        sys.stdout.flush()
+        _write(sys.stdout.buffer, snapshot, *choice)
+        sys.stdout.buffer.flush()
+        return
+    with replacing(Path(name).expanduser()) as draft, draft.open("wb") as file:
+        _write(file, snapshot, *choice)
+
+
+def rle_text(snapshot: Snapshot) -> str:
+    file = io.BytesIO()
+    _write(file, snapshot, *_choose(snapshot, "-", None))
+    return file.getvalue().decode()
