@@ -3,6 +3,7 @@
 Command files import nothing heavy at the top, because `gpulife --help` loads them all.
 """
 
+import contextlib
 import os
 import signal
 import sys
@@ -14,8 +15,10 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from gpulife.errors import GpulifeError
+from gpulife.runs.progress import printable
+from gpulife.runs.signals import Signalled
 
-COMMANDS = ("run", "view", "render", "bench", "info", "identify", "sweep", "convert")
+COMMANDS = ("run", "view", "render", "bench", "info", "identify", "sweep", "damage", "convert")
 
 # Click's UsageError, which Typer does not export.
 _UsageError: Any = typer.BadParameter.__base__
@@ -57,10 +60,10 @@ def _dispatch(arguments: list[str]) -> None:
         command.invoke(context)
 
 
-def _fail(message: object, status: int) -> int:
-    # A file name or a rule may hold line breaks or terminal escapes.
-    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(message))
-    print(f"gpulife: {line}", file=sys.stderr)
+def fail(message: object, status: int) -> int:
+    """Print an error's one line, and pass on its exit status."""
+    with contextlib.suppress(OSError):  # standard error may be what broke
+        print(f"gpulife: {printable(message)}", file=sys.stderr)
     return status
 
 
@@ -75,19 +78,21 @@ def execute(arguments: Sequence[str]) -> int:
         return request.exit_code
     except _UsageError as error:
         command = error.ctx.command_path if error.ctx else "gpulife"
-        return _fail(f"{error.format_message().rstrip('.')} (see `{command} --help`)", 2)
+        return fail(f"{error.format_message().rstrip('.')} (see `{command} --help`)", 2)
     except GpulifeError as error:
-        return _fail(error, 1)
+        return fail(error, 1)
+    except Signalled as signalled:
+        return fail(signalled, 128 + signalled.number)
     except KeyboardInterrupt:
-        return _fail("interrupted", 128 + signal.SIGINT)
+        return fail("interrupted", 128 + signal.SIGINT)
     except BrokenPipeError:
         # Or Python's last flush would fail too, with a traceback.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _fail("standard output was closed", 141)
+        return fail("standard output was closed", 141)
     except MemoryError:
-        return _fail("out of memory", 1)
+        return fail("out of memory", 1)
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error, 1)
+        return fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error, 1)
     return 0
 
 

@@ -1,7 +1,7 @@
 """The options that say what to simulate and where, shared by the commands. Each defaults to None,
 except `Backend`, which defaults to "auto"."""
 
-import re
+import contextlib
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Pattern = Annotated[
     str | None,
     typer.Argument(
-        metavar="[PATTERN]",
+        metavar="PATTERN",
         help="A pattern file, a checkpoint, a name such as glider, an apgcode, or - for standard input. "
         "Without one, a random soup.",
         show_default=False,
@@ -59,12 +59,15 @@ Gpu = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
-def parse_size(text: str) -> tuple[int, ...]:
-    """(width, height) or (width, height, depth). One number means a square."""
-    sides = re.split(r"\s*[xX*\N{MULTIPLICATION SIGN}]\s*", text.strip())
-    if len(sides) > 3 or not all(re.fullmatch(r"[0-9]{1,18}", side) and int(side) for side in sides):
-        raise InputError(f"bad size {text!r}: write WxH or WxHxD in whole numbers from 1, such as 4096x4096")
-    return tuple(map(int, sides * 2 if len(sides) == 1 else sides))
+def count(text: str) -> int:
+    """A parser for options that takes 1e6 as well as 1000000."""
+    try:
+        return int(text)
+    except ValueError:
+        with contextlib.suppress(ValueError):
+            if float(text).is_integer():
+                return int(float(text))
+    raise typer.BadParameter(f"{text!r} is not a whole number")
 
 
 def choose_backend(backend: str, gpu: int | None) -> str:
@@ -82,10 +85,9 @@ def choose_backend(backend: str, gpu: int | None) -> str:
 def source_of(
     pattern: str | None, rule: str | None, size: str | None, density: float | None, seed: int | None
 ) -> "Source":
-    sides = None if size is None else parse_size(size)
     from gpulife.runs.source import Source
 
-    return Source(pattern, rule, sides, density, seed)
+    return Source(pattern, rule, size, density, seed)
 
 
 def open_universe(
@@ -97,7 +99,7 @@ def open_universe(
     backend: str = "auto",
     gpu: int | None = None,
     *,
-    default_size: tuple[int, ...] | None = None,
+    default_size: int | tuple[int, ...] | None = None,
 ) -> "Universe":
     """The universe that these options describe. `default_size` serves a soup with no size given."""
     return source_of(pattern, rule, size, density, seed).open(choose_backend(backend, gpu), default_size)

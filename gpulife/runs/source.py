@@ -1,13 +1,23 @@
 """Where a run starts: a pattern or a soup."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from gpulife.arguments import Size, topology_for
 from gpulife.errors import InputError
-from gpulife.rules import parse_rule
-from gpulife.universe import Universe
+from gpulife.rules import Rule, parse_rule
+from gpulife.universe import LIFE, Universe, load
 
-DEFAULT_RULE = "B3/S23"
 DEFAULT_DENSITY = 0.5
+
+
+class Soup(NamedTuple):
+    rule: Rule  # with its grid
+    density: float
+    seed: int | None
+
+    def open(self, backend: str) -> Universe:
+        return Universe.soup(rule=self.rule, density=self.density, seed=self.seed, backend=backend)
 
 
 @dataclass(frozen=True)
@@ -16,7 +26,7 @@ class Source:
 
     pattern: str | None = None
     rule: str | None = None
-    size: tuple[int, ...] | None = None  # width, height and perhaps depth
+    size: Size | None = None
     density: float | None = None
     seed: int | None = None
 
@@ -24,15 +34,15 @@ class Source:
         if self.pattern is not None and (self.density, self.seed) != (None, None):
             raise InputError("--density and --seed make a soup, so they cannot go with a pattern")
 
-    def open(self, backend: str, default_size: tuple[int, ...] | None = None) -> Universe:
-        """`default_size` serves a soup whose size is in neither the options nor the rule."""
-        if self.pattern is not None:
-            import gpulife
-
-            return gpulife.load(self.pattern, rule=self.rule, size=self.size, backend=backend)
-        rule = parse_rule(DEFAULT_RULE if self.rule is None else self.rule)
-        size = self.size or (rule.topology.shape[::-1] if rule.topology else default_size)
-        if size is None:
+    def soup(self, default_size: Size | None = None) -> Soup:
+        """`default_size` serves when the size is in neither the options nor the rule."""
+        rule = parse_rule(LIFE if self.rule is None else self.rule)
+        topology = topology_for(rule, self.size) or topology_for(rule, default_size)
+        if topology is None:
             raise InputError("give a pattern, or a size for a random soup, such as --size 4096x4096")
-        density = DEFAULT_DENSITY if self.density is None else self.density
-        return Universe.soup(*size, rule=rule, density=density, seed=self.seed, backend=backend)
+        return Soup(rule.on(topology), DEFAULT_DENSITY if self.density is None else self.density, self.seed)
+
+    def open(self, backend: str, default_size: Size | None = None) -> Universe:
+        if self.pattern is None:
+            return self.soup(default_size).open(backend)
+        return load(self.pattern, self.rule, self.size, backend)

@@ -1,0 +1,117 @@
+"""Checkpoints: a folder of bands of rows, and the manifest that names them (see docs/long-runs.md).
+
+This file reads them. checkpoint_writer.py writes them.
+"""
+
+import json
+import os
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from gpulife.backends import create_grid
+from gpulife.backends.base import Grid
+from gpulife.errors import FormatError
+from gpulife.formats.checkpoint_bands import Band, Damage, read_bands
+from gpulife.rules import Rule, Topology, parse_rule
+
+MANIFEST = "manifest.json"
+FORMAT = "gpulife checkpoint"
+VERSION = 1
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    rule: Rule
+    topology: Topology
+    generation: int
+    bands: list[Band]
+    metadata: Record  # "seed" and "anchor" make the grid a Universe again; "run" belongs to `gpulife run`
+
+    def text(self) -> str:
+        record = {
+            "format": FORMAT,
+            "version": VERSION,
+            "rule": str(self.rule),
+            "rule_file": self.rule.rule_file,
+            "grid": asdict(self.topology),
+            "generation": self.generation,
+            "metadata": self.metadata,
+            "bands": [band._asdict() for band in self.bands],
+        }
+        # Through JSON and back, so that the checksum is of just what a reader will see.
+        return json.dumps(record | {"crc32": _checksum(json.loads(json.dumps(record)))}) + "\n"
+
+
+def _checksum(record: Record) -> int:
+    return zlib.crc32(json.dumps(record, sort_keys=True, separators=(",", ":")).encode())
+
+
+def folder_of(path: str | os.PathLike[str]) -> Path:
+    path = Path(path)
+    return path.parent if path.name == MANIFEST and path.is_file() else path
+
+
+def is_checkpoint(path: str | os.PathLike[str]) -> bool:
+    """Whether this is a folder with a manifest, or the manifest. It may still prove damaged."""
+    return os.path.isfile(folder_of(path) / MANIFEST)  # noqa: PTH113 (Path's raises on a long name)
+
+
+def damaged(folder: Path, cause: object) -> FormatError:
+    return FormatError(f"the checkpoint {folder} is damaged: {cause}")
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        record = json.loads((folder / MANIFEST).read_bytes())
+    except OSError as error:
+        raise FormatError(f"cannot read {folder / MANIFEST}: {error.strerror}") from error
+    except (ValueError, RecursionError):
+        raise damaged(folder, f"{MANIFEST} is not valid JSON") from None
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        raise FormatError(f"{folder} is not a checkpoint: its {MANIFEST} is not gpulife's")
+    if record.get("version") != VERSION:
+        raise FormatError(
+            f"the checkpoint {folder} has format version {record.get('version')!r}, "
+            f"and this gpulife reads {VERSION}: upgrade gpulife"
+        )
+    if record.pop("crc32", None) != _checksum(record):
+        raise damaged(folder, f"{MANIFEST} fails its checksum")
+    try:
+        return Manifest(
+            parse_rule(record["rule"], embedded=record["rule_file"], trusted=False),
+            Topology(**record["grid"]),
+            int(record["generation"]),
+            [Band(**band) for band in record["bands"]],
+            {"seed": None, "anchor": None} | record["metadata"],
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        raise damaged(folder, f"{MANIFEST} has a bad or missing field ({error})") from error
+
+
+def read_grid(folder: Path, manifest: Manifest, backend: str) -> Grid:
+    grid = create_grid(backend, manifest.rule, manifest.topology)
+    grid.generation = manifest.generation
+    try:
+        read_bands(folder, manifest.bands, grid, grid.rows)
+    except Damage as damage:
+        raise damaged(folder, damage) from None
+    except OSError as error:
+        raise FormatError(f"cannot read the checkpoint {folder}: {error.strerror}") from error
+    return grid
+
+
+def read_checkpoint(path: str | os.PathLike[str], backend: str = "auto") -> tuple[Grid, Record]:
+    """The grid and its metadata. A run may go on saving to the folder meanwhile."""
+    folder = folder_of(path)
+    manifest = read_manifest(folder)
+    while True:
+        try:
+            return read_grid(folder, manifest, backend), manifest.metadata
+        except FormatError:
+            overtaken, manifest = manifest, read_manifest(folder)
+            if manifest.bands == overtaken.bands:
+                raise

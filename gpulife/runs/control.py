@@ -1,0 +1,52 @@
+"""Every decision that depends on a clock or a signal.
+
+The rest of the run loop is deterministic, so processes that share a grid stay in step if they share these.
+"""
+
+import math
+import time
+from typing import NamedTuple
+
+from gpulife.runs.plan import Plan
+from gpulife.runs.signals import Signals
+
+CALL_SECONDS = 0.25  # how long a signal or a deadline may have to wait
+_ROUND = 96  # a multiple of every fusion depth
+_GROWTH = 16
+
+
+class Decision(NamedTuple):
+    stride: int  # the most generations to step in the next call
+    save: bool
+    out_of_time: bool
+    signal: int | None
+
+
+class Control:
+    """The time limit counts from when this is made."""
+
+    def __init__(self, plan: Plan, signals: Signals) -> None:
+        self._signals = signals
+        self._interval = plan.checkpoint_every if plan.checkpoint else math.inf
+        self._deadline = time.monotonic() + (math.inf if plan.time_limit is None else plan.time_limit)
+        self._next_save = time.monotonic() + self._interval
+        self._stride = 1.0
+
+    def decide(self, fused: int) -> Decision:
+        """`fused` is the generations in one pass over the grid: a shorter call would take nearly as long."""
+        now = time.monotonic()
+        stride = max(fused, int(self._stride))
+        stride -= stride % (_ROUND if stride >= _ROUND >= fused else fused)
+        save = now >= self._next_save
+        if self._signals.save_asked:
+            save, self._signals.save_asked = True, False
+        return Decision(stride, save, now >= self._deadline, self._signals.stop)
+
+    def stepped(self, generations: int, seconds: float) -> None:
+        affordable = generations * CALL_SECONDS / max(seconds, 1e-9)
+        # A quick call says little about a much longer one: a pattern may grow.
+        self._stride = min(affordable, max(self._stride, _GROWTH * generations), 2**40)
+
+    def saved(self) -> None:
+        """The interval runs from the end of a save, so that a slow disk cannot starve the stepping."""
+        self._next_save = time.monotonic() + self._interval

@@ -1,0 +1,199 @@
+"""The run loop."""
+
+import contextlib
+import math
+import tempfile
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from gpulife import analysis
+from gpulife.errors import GpulifeError, GridTooLarge, InputError
+from gpulife.formats.checkpoint_writer import CheckpointWriter, claim
+from gpulife.runs.control import Control
+from gpulife.runs.plan import Plan
+from gpulife.runs.progress import Progress
+from gpulife.runs.report import Report, title
+from gpulife.runs.resume import Start, begin
+from gpulife.runs.signals import Signalled, Signals
+from gpulife.runs.stats import StatsFile
+
+OWN_STATS = "gpulife-stats.csv"  # in the checkpoint folder, when there is a plot but no --stats
+
+
+def carry_out(plan: Plan) -> Report:
+    """Run to the end, and write the output. A signal raises Signalled, once the checkpoint is saved."""
+    signals = Signals()
+    control = Control(plan, signals)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(signals.installed())
+        writer = stack.enter_context(claim(plan.checkpoint)) if plan.checkpoint else None
+        with signals.deferred() if writer else contextlib.nullcontext():
+            run = Run(plan, begin(plan, writer), control, writer, stack)
+            run.step_to_the_end()
+        if signals.stop:
+            raise Signalled(signals.stop, f"at generation {run.universe.generation:,}; {how_to_go_on(plan)}")
+        return run.conclude()
+
+
+def how_to_go_on(plan: Plan) -> str:
+    return (
+        f"the same command continues from {plan.checkpoint}" if plan.checkpoint else "there is no checkpoint"
+    )
+
+
+class Run:
+    def __init__(
+        self,
+        plan: Plan,
+        start: Start,
+        control: Control,
+        writer: CheckpointWriter | None,
+        stack: contextlib.ExitStack,
+    ) -> None:
+        """Whatever can be refused is refused here, before a file is touched or a generation stepped."""
+        self.plan, self.start, self.control, self.writer = plan, start, control, writer
+        self.universe = universe = start.universe
+        self.progress = stack.enter_context(contextlib.closing(Progress(plan.quiet)))
+        self.limit = plan.generation_limit(start.earlier.get("generations"))
+        self.goal = None if self.limit is None else start.identity["generation"] + self.limit
+        self.report = Report(universe, until_settled=plan.until_settled)
+        self.report.resumed_from = universe.generation if start.earlier else None
+        if plan.output:
+            universe.check_saveable(plan.output)
+        if plan.census:
+            analysis.require_census(universe.rule)
+        self.watch = None
+        if plan.until_settled and start.earlier.get("settled"):
+            self.report.settled = analysis.Settled(**start.earlier["settled"])
+        elif plan.until_settled:
+            self.watch = analysis.SettlingWatch(universe, restart=start.restart)
+        self.stats = self._open_stats(stack) if plan.stats or plan.plot else None
+
+    def _open_stats(self, stack: contextlib.ExitStack) -> StatsFile:
+        path, earlier = self.plan.stats, self.start.earlier.get("stats")
+        if path is None:
+            folder = self.writer.folder if self.writer else stack.enter_context(tempfile.TemporaryDirectory())
+            path = Path(folder, OWN_STATS)
+        elif self.plan.plot and path.exists() and not path.is_file():
+            raise InputError(
+                f"--plot reads the statistics back, so --stats must be a file, and {path} is not"
+            )
+        stats = stack.enter_context(contextlib.closing(StatsFile(path, self.plan.stats_every, earlier)))
+        if not stats.continued:
+            self._sample(stats, self.universe.population, changed=0)
+            if self.start.earlier:
+                self.progress.say(f"{path} has no earlier rows, so starts at the checkpoint's generation")
+        return stats
+
+    def step_to_the_end(self) -> None:
+        universe, report = self.universe, self.report
+        self._announce()
+        if not self._finished():
+            universe.grid.prepare(min(self._generations_left(), 2**40))
+        self.progress.start(universe.generation, self.goal)
+        while not self._finished():
+            decision = self.control.decide(universe.grid.fused)
+            if decision.signal or decision.out_of_time:
+                report.ending, report.unfinished = "time limit", self.goal is not None
+                break
+            if decision.save and self.writer:
+                self._save(self.writer)
+            try:
+                self._advance(decision.stride)
+                self._look_for_settling()
+            except GridTooLarge as error:
+                raise GridTooLarge(f"{error}; {self._rescue()}") from error
+            self.progress.update(universe.generation, report.rate)
+        if not report.cell_updates and not report.unfinished:
+            self._look_for_settling()
+        if report.settled:
+            report.ending = "settled"
+        if self.writer and (report.cell_updates or self._record() != self.start.earlier):
+            self._save(self.writer)
+        if self.stats:
+            self.stats.finish(universe.generation)
+        self.progress.close()
+
+    def conclude(self) -> Report:
+        if self.plan.output:
+            self.universe.save(self.plan.output)
+        if self.plan.census:
+            self.report.census = analysis.census(self.universe)
+        if self.plan.plot and self.stats:
+            self.report.stats = self.stats.table()
+        return self.report
+
+    def _announce(self) -> None:
+        universe = self.universe
+        reason = ""
+        self.progress.say(f"{title(universe)}; backend {universe.backend}{reason}")
+        if self.start.earlier:
+            self.progress.say(f"resuming from generation {universe.generation:,} in {self.plan.checkpoint}")
+
+    def _generations_left(self) -> int:
+        return 2**63 if self.goal is None else self.goal - self.universe.generation
+
+    def _finished(self) -> bool:
+        return self._generations_left() <= 0 or self.report.settled is not None
+
+    def _advance(self, stride: int) -> None:
+        """One call's worth of stepping, which ends early where something must be looked at."""
+        universe, generation = self.universe, self.universe.generation
+        sample_at = generation + self._generations_left()
+        if self.stats:
+            sample_at = min(sample_at, self.stats.due(generation))
+        stop = min(generation + stride, sample_at, self.watch.due if self.watch else math.inf)
+        generations = max(1, int(stop) - generation)
+        sampling = self.stats is not None and generation + generations == sample_at
+
+        universe.grid.synchronize()
+        started = time.perf_counter()
+        universe.step(generations - sampling)
+        counts = universe.step_counting() if sampling else None
+        universe.grid.synchronize()
+        seconds = time.perf_counter() - started
+
+        self.report.seconds += seconds
+        self.report.cell_updates += generations * len(universe.grid.rows) * len(universe.grid.columns)
+        self.control.stepped(generations, seconds)
+        if self.stats and counts:
+            self._sample(self.stats, *counts)
+
+    def _sample(self, stats: StatsFile, population: int, changed: int) -> None:
+        box = self.universe.box
+        stats.add(self.universe.generation, population, changed, len(box.rows) * len(box.columns))
+
+    def _look_for_settling(self) -> None:
+        if self.watch:
+            self.report.settled = self.watch.observe(last=self._generations_left() <= 0)
+            if self.report.settled and self.stats:
+                self.stats.rewind(self.universe.generation)
+
+    def _record(self) -> dict[str, object]:
+        earlier, settled = self.start.earlier, self.report.settled
+        return {
+            "start": self.start.identity,
+            "generations": self.limit,
+            "stats": self.stats.record() if self.stats else earlier.get("stats"),
+            "settled": settled and asdict(settled),
+        }
+
+    def _save(self, writer: CheckpointWriter) -> None:
+        universe = self.universe
+        writer.save(universe.grid, {"seed": universe.seed, "anchor": universe.anchor, "run": self._record()})
+        self.control.saved()
+        self.progress.say(f"saved generation {universe.generation:,} to {writer.folder}")
+
+    def _rescue(self) -> str:
+        """Save a pattern that can grow no further, even if no checkpoint was asked for, and say where."""
+        try:
+            if self.writer:
+                self._save(self.writer)
+                return f"its state is saved in {self.writer.folder}"
+            folder = Path(tempfile.mkdtemp(".checkpoint", "gpulife-", dir=".")).name
+            with claim(Path(folder)) as writer:
+                self._save(writer)
+            return f"its state is saved in {folder}: continue with --checkpoint {folder}"
+        except (GpulifeError, OSError) as error:
+            return f"saving it failed too: {error}"

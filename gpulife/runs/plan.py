@@ -1,0 +1,59 @@
+"""Everything that a run was asked to do."""
+
+import os
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+from gpulife.arguments import whole_number
+from gpulife.errors import InputError
+from gpulife.runs.source import Source
+
+DEFAULT_GENERATIONS = 1000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Times are in seconds. `generations` counts from the source's start, however often the run resumes."""
+
+    source: Source
+    backend: str = "auto"
+    generations: int | None = None
+    time_limit: float | None = None
+    until_settled: bool = False
+    census: bool = False
+    output: str | None = None
+    checkpoint: Path | None = None
+    checkpoint_every: float = 600
+    stats: Path | None = None
+    stats_every: int = 100
+    plot: Path | None = None
+    census_output: Path | None = None
+    quiet: bool = False
+
+    def __post_init__(self) -> None:
+        whole_number("--generations", self.generations or 0)
+        whole_number("--stats-every", self.stats_every, lowest=1)
+        paths = {
+            "the pattern": self.source.pattern,
+            "--output": self.output,
+            "--checkpoint": self.checkpoint,
+            "--stats": self.stats,
+            "--plot": self.plot,
+            "--census-output": self.census_output,
+        }
+        real_paths = {name: os.path.realpath(path) for name, path in paths.items() if path and path != "-"}
+        for first, second in combinations(real_paths, 2):
+            updates_its_input = first == "the pattern" and second in ("--output", "--checkpoint")
+            if real_paths[first] == real_paths[second] and not updates_its_input:
+                raise InputError(f"{first} and {second} are the same file, {paths[second]}")
+
+    def generation_limit(self, earlier: int | None) -> int | None:
+        """None leaves the end to the clock. `earlier` is the limit of the run that is being resumed."""
+        if self.generations is not None:
+            return self.generations
+        if self.until_settled:
+            from gpulife.analysis import GENERATION_LIMIT
+
+            return max(GENERATION_LIMIT, earlier or 0)
+        return earlier if earlier is not None or self.time_limit is not None else DEFAULT_GENERATIONS

@@ -1,0 +1,84 @@
+"""What a run says on standard error: a bar on a terminal, and plain lines anywhere else."""
+
+import contextlib
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from gpulife.runs.durations import duration_text
+
+if TYPE_CHECKING:
+    import rich.progress
+
+_BAR_AFTER_SECONDS = 0.3  # a short run does not wait for Rich to load
+_FIRST_LINE_SECONDS = 1.0
+_LONGEST_SILENCE_SECONDS = 60.0
+
+
+def rate_text(cell_updates_per_second: float) -> str:
+    power = sum(cell_updates_per_second >= 999.5 * 1000**n for n in range(5))
+    return f"{cell_updates_per_second / 1000**power:.3g} {' kMGTP'[power]}".rstrip()
+
+
+def printable(text: object) -> str:
+    """A file name or a rule may hold line breaks or terminal escapes."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+class Progress:
+    def __init__(self, quiet: bool) -> None:
+        self._quiet = quiet
+        self._terminal = sys.stderr.isatty()
+        self._bar: rich.progress.Progress | None = None
+        self.start(0, None)
+
+    def start(self, generation: int, goal: int | None) -> None:
+        self._first, self._goal = generation, goal
+        self._started = time.monotonic()
+        self._next_update = _BAR_AFTER_SECONDS if self._terminal else _FIRST_LINE_SECONDS
+
+    def say(self, line: str) -> None:
+        if not self._quiet:
+            with contextlib.suppress(OSError):  # a lost terminal or log must not lose the run
+                print(printable(line), file=sys.stderr, flush=True)
+
+    def update(self, generation: int, cell_updates_per_second: float) -> None:
+        elapsed = time.monotonic() - self._started
+        if self._quiet or elapsed < self._next_update:
+            return
+        done = generation - self._first
+        total = None if self._goal is None else self._goal - self._first
+        position = f"generation {generation:,}" + (f" of {self._goal:,}" if total else "")
+        details = f"{rate_text(cell_updates_per_second)} cell updates/s"
+        if total and done > 0:
+            details += f", {duration_text(max(1, round(elapsed * (total - done) / done)))} left"
+        if self._terminal:
+            self._next_update = elapsed + 0.1
+            with contextlib.suppress(OSError):
+                self._draw_bar(done, total, position, details)
+        else:
+            self._next_update = elapsed + min(elapsed, _LONGEST_SILENCE_SECONDS)
+            self.say(f"{position}, {details}")
+
+    def _draw_bar(self, done: int, total: int | None, position: str, details: str) -> None:
+        if self._bar is None:
+            from rich import progress
+            from rich.console import Console
+
+            self._bar = progress.Progress(
+                "{task.description}",
+                progress.BarColumn(),
+                "{task.fields[details]}",
+                console=Console(stderr=True, highlight=False),
+                transient=True,
+                redirect_stdout=False,
+            )
+            self._bar.add_task(position, total=total, details=details)
+            self._bar.start()
+        self._bar.update(self._bar.task_ids[0], completed=done, description=position, details=details)
+
+    def close(self) -> None:
+        if self._bar:
+            with contextlib.suppress(OSError):
+                self._bar.stop()
+            self._bar = None

@@ -1,0 +1,92 @@
+"""What a run did, as a record and in words."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from gpulife.backends.memory import size_text
+from gpulife.runs.durations import duration_text
+from gpulife.runs.progress import rate_text
+from gpulife.universe import Universe
+
+if TYPE_CHECKING:
+    from gpulife.analysis import Census, Settled
+
+Ending = Literal["generations", "settled", "time limit"]
+_SURFACES = {"klein": "Klein bottle", "cross": "cross-surface", "plane": "plane with dead edges"}
+
+
+def title(universe: Universe) -> str:
+    """Such as `B3/S23 on a 512x512 torus, seed 1`."""
+    topology = universe.topology
+    if universe.bounded:
+        place = f"a {size_text(topology)} {_SURFACES.get(topology.kind, topology.kind)}"
+    else:
+        place = f"the tube {topology}" if any(topology.shape) else "the unbounded plane"
+    rule = universe.rule.text
+    rule = rule if len(rule) <= 60 else f"{rule[:57]}..."
+    return f"{rule} on {place}" + ("" if universe.seed is None else f", seed {universe.seed}")
+
+
+@dataclass
+class Report:
+    """`seconds` and `cell_updates` cover this process's stepping, and not that before a resume."""
+
+    universe: Universe
+    ending: Ending = "generations"
+    unfinished: bool = False  # the time limit came before the goal
+    seconds: float = 0.0
+    cell_updates: int = 0
+    resumed_from: int | None = None
+    until_settled: bool = False
+    settled: "Settled | None" = None
+    census: "Census | None" = None
+    stats: np.ndarray | None = None
+
+    @property
+    def rate(self) -> float:
+        return self.cell_updates / self.seconds if self.seconds else 0.0
+
+    def record(self) -> dict[str, Any]:
+        universe = self.universe
+        record = {
+            "rule": str(universe.rule),
+            "width": universe.width,
+            "height": universe.height,
+            "depth": universe.depth,
+            "origin": list(universe.origin),
+            "bounded": universe.bounded,
+            "backend": universe.backend,
+            "seed": universe.seed,
+            "generation": universe.generation,
+            "population": universe.population,
+            "digest": universe.digest,
+            "seconds": self.seconds,
+            "cell_updates_per_second": self.rate,
+            "ended_by": self.ending,
+            "resumed_from": self.resumed_from,
+        }
+        if self.until_settled:
+            record["settled"] = self.settled and asdict(self.settled)
+        if self.census is not None:
+            record |= {"census": self.census.counts, "census_details": self.census.details()}
+        return record
+
+    def summary(self) -> dict[str, str]:
+        universe, population = self.universe, self.universe.population
+        cells = len(universe.box.rows) * len(universe.box.columns)
+        lines = {"generation": f"{universe.generation:,}", "population": f"{population:,}"}
+        if universe.bounded:
+            lines["population"] += f" (density {population / cells:.4g})"
+        elif population:
+            lines["box"] = f"{universe.width}x{universe.height} at {universe.origin}"
+        if universe.seed is not None:
+            lines["seed"] = str(universe.seed)
+        lines["digest"] = universe.digest
+        if self.seconds:
+            speed = f"{rate_text(self.rate)} cell updates/s"
+            lines["stepping"] = f"{duration_text(self.seconds)} on {universe.backend}, {speed}"
+        if self.until_settled:
+            lines["settling"] = str(self.settled or f"not settled by generation {universe.generation:,}")
+        return lines

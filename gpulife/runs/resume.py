@@ -1,0 +1,92 @@
+"""Starting afresh, or from the run's own checkpoint and no other's."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gpulife.errors import InputError
+from gpulife.formats.checkpoint import Manifest, Record, folder_of, read_grid
+from gpulife.formats.checkpoint_writer import CheckpointWriter
+from gpulife.runs.plan import Plan
+from gpulife.runs.source import Soup, Source
+from gpulife.universe import Universe
+
+
+@dataclass
+class Start:
+    universe: Universe
+    identity: Record  # what the run first started from; empty if it keeps no checkpoint
+    earlier: Record = field(default_factory=dict)  # the "run" record of the checkpoint that was resumed
+    restart: Callable[[], Universe] | None = None  # makes the first universe of a resumed run again
+
+
+def begin(plan: Plan, writer: CheckpointWriter | None) -> Start:
+    if writer and writer.manifest:
+        return _resume(plan, writer.folder, writer.manifest)
+    if plan.source.pattern is None:
+        soup = plan.source.soup()
+        return Start(soup.open(plan.backend), {"generation": 0, "density": soup.density})
+    universe = plan.source.open(plan.backend)
+    return Start(universe, _pattern_identity(universe))
+
+
+def _pattern_identity(universe: Universe) -> Record:
+    """By its cells, so that the file may be moved or converted, but not changed."""
+    return {
+        "generation": universe.generation,
+        "digest": universe.digest,
+        "origin": list(universe.origin),
+        "grid": str(universe.topology),
+    }
+
+
+def _resume(plan: Plan, folder: Path, manifest: Manifest) -> Start:
+    def require(same: bool, difference: str) -> None:
+        if not same:
+            raise InputError(
+                f"the checkpoint {folder} is from a different run, {difference}: "
+                "repeat that run's options, or choose another path"
+            )
+
+    source, earlier = plan.source, manifest.metadata.get("run") or {}
+    require("start" in earlier, "which `gpulife run` did not make")
+    identity, rule = earlier["start"], manifest.rule
+    saved_soup = None
+    if "density" in identity:
+        saved_soup = Soup(rule.on(manifest.topology), identity["density"], manifest.metadata["seed"])
+    restart = (lambda: saved_soup.open(plan.backend)) if saved_soup else None
+
+    if _is_only(source, folder):
+        pass
+    elif source.pattern is None:
+        soup = source.soup()
+        require(saved_soup is not None, "of a pattern")
+        require(soup.rule.on(None) == rule, f"under the rule {rule.text}")
+        require(soup.rule.topology == manifest.topology, f"on the grid {manifest.topology}")
+        require(soup.density == identity["density"], f"at density {identity['density']}")
+        require(soup.seed in (None, manifest.metadata["seed"]), f"with seed {manifest.metadata['seed']}")
+    else:
+        require(saved_soup is None, "of a soup")
+        first = source.open(plan.backend)
+        require(first.grid.rule == rule, f"under the rule {rule.text}")
+        require(_pattern_identity(first) == identity, "of another pattern, or on another grid")
+        restart = first.copy if plan.until_settled else None  # standard input cannot be read twice
+        del first  # its memory may be needed now
+
+    if plan.generations is not None and identity["generation"] + plan.generations < manifest.generation:
+        raise InputError(
+            f"the checkpoint {folder} is {manifest.generation - identity['generation']:,} generations into "
+            f"its run, already past --generations {plan.generations}, which counts from the run's start"
+        )
+    grid = read_grid(folder, manifest, plan.backend)
+    universe = Universe(grid, manifest.metadata["seed"], manifest.metadata["anchor"])
+    return Start(universe, identity, earlier, restart)
+
+
+def _is_only(source: Source, folder: Path) -> bool:
+    """Whether the command names no source but the checkpoint, and so means whichever run that holds."""
+    names_folder = source.pattern is None or os.path.realpath(folder_of(source.pattern)) == os.path.realpath(
+        folder
+    )
+    return names_folder and source == Source(source.pattern)
