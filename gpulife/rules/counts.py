@@ -44,6 +44,11 @@ def spelled(counts: Counts, dash: str) -> list[str]:
     return [str(span[0]) if len(span) == 1 else f"{span[0]}{dash}{span[-1]}" for span in counts]
 
 
+def without_spaces(text: str) -> str:
+    """A space between two numbers becomes a comma, so that they do not run together."""
+    return re.sub(r"(?<=[0-9]) (?=[0-9])", ",", " ".join(text.split())).replace(" ", "")
+
+
 def parse_counts(text: str, side: str, largest: int) -> Counts:
     """A list such as 5-9,12 or 4..7,9."""
     spans = []

@@ -110,7 +110,12 @@ def plain(name: str) -> str:
 
 def named_notation(name: str) -> str | None:
     name = plain(name)
-    return next((text for known, text in NAMED_RULES.items() if plain(known) == name), None)
+    if wolfram := re.fullmatch("(?:wolfram|rule)([0-9]+)", name):
+        return f"W{wolfram[1]}"
+    stem = name.removesuffix("history")
+    return next(
+        (text + name[len(stem) :] for known, text in NAMED_RULES.items() if plain(known) == stem), None
+    )
 
 
 def named_table(name: str) -> Tree | None:
@@ -120,7 +125,7 @@ def named_table(name: str) -> Tree | None:
             "A cell is empty (0), an electron's head (1), its tail (2) or wire (3). A head becomes a tail, "
             "and a tail becomes wire. Wire becomes a head if one or two of the 8 cells around it are heads."
         )
-        return replace(read_rule("WireWorld", text), summary=summary, rule_file=None)  # Golly has this one
+        return replace(read_rule("WireWorld", text), summary=summary)
     if plain(name) in ("forerunner", "conwaysforerunner"):
         summary = (
             "Conway's forerunner of Life. A cell is empty (0), A (1) or B (2). An empty cell with exactly "

@@ -6,11 +6,11 @@ import unicodedata
 from gpulife.errors import RuleError
 from gpulife.rules import hensel
 from gpulife.rules.base import Rule
+from gpulife.rules.counts import without_spaces
 from gpulife.rules.generations import with_states
 from gpulife.rules.history import with_history
 from gpulife.rules.life3d import parse_3d
 from gpulife.rules.messages import UnsupportedRule, quoted
-from gpulife.rules.names import named_notation
 from gpulife.rules.nontotalistic import MAP_LENGTHS, from_truth_table, parse_map, wolfram_table
 from gpulife.rules.twostate import Neighbourhood, TwoState
 from gpulife.rules.wide_notation import parse_evans, parse_wide
@@ -39,7 +39,8 @@ _UNSUPPORTED = {
 
 def parse_notation(text: str) -> Rule | None:
     """The rule that a text without a grid suffix spells, or None if it looks like a name."""
-    text = "".join(unicodedata.normalize("NFKC", text).translate(_TYPESET).split())
+    typed = unicodedata.normalize("NFKC", text).translate(_TYPESET)
+    text, numbers = "".join(typed.split()), without_spaces(typed)
     lower = text.lower()
     for pattern, family in _UNSUPPORTED.items():
         if len(lower) < 200 and re.fullmatch(pattern, lower):
@@ -51,12 +52,12 @@ def parse_notation(text: str) -> Rule | None:
     if lower.startswith("map") and len(text) > 8:
         return _parse_map(text[3:])
     if re.match("3d[bs0-9/]", lower):
-        return parse_3d(text)
+        return parse_3d(numbers)
     if re.match("r[0-9]+,", lower):
-        return parse_wide(text)
-    if re.fullmatch("[0-9]+(,[0-9]+)+", lower):
-        return parse_evans(text)
-    if wolfram := re.fullmatch("(?:w|wolfram|rule)([0-9]{1,18})", lower):
+        return parse_wide(numbers)
+    if re.fullmatch("[0-9]+(,[0-9]+)+", numbers):
+        return parse_evans(numbers)
+    if wolfram := re.fullmatch("w([0-9]{1,18})", lower):
         if int(wolfram[1]) > 255:
             raise RuleError(f"a Wolfram rule's number is at most 255, not {wolfram[1]}")
         return from_truth_table(wolfram_table(int(wolfram[1])))
@@ -74,7 +75,7 @@ def _parse_history(text: str) -> Rule | None:
     elif "history" in text.lower():
         raise RuleError("History is given twice")
     else:
-        inner = parse_notation(named_notation(text) or text)
+        inner = parse_notation(text)
     if inner is None:
         return None
     if not isinstance(inner, TwoState):

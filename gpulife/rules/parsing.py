@@ -71,7 +71,7 @@ def mixed_rule(
         mask = checked_mask(regions, len(members))
         return Mixed(members, mask=mask, topology=Topology("torus", mask.shape[1], mask.shape[0]))
     if set(regions) != set(range(1, len(members))):
-        raise RuleError("every rule of a mixed world but the first needs a rectangle, and the first has none")
+        raise RuleError("in a mixed world, the first rule has no rectangle and each other has one or more")
     rectangles = [box for region in range(1, len(members)) for box in _rectangles(region, regions[region])]
     return Mixed(members, tuple(rectangles))
 
@@ -103,7 +103,7 @@ class _Reader:
     trusted: bool
 
     def read(self, text: str) -> Rule:
-        is_mixed = ";" in text and re.search(r"@|;\s*mask\s*=", text, re.IGNORECASE)
+        is_mixed = ";" in text and not text.upper().startswith("MS,D")  # MCell's Margolus rules
         return self._mixed(text) if is_mixed else self._single(text)
 
     def _mixed(self, text: str) -> Rule:

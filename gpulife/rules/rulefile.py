@@ -24,7 +24,7 @@ Lines = list[tuple[int, str]]
 
 def safe_name(name: str) -> str:
     """A name that is one word in an RLE header and in a mixed world's text, and never a path."""
-    return re.sub(r"[\s\x00-\x1f\x7f/\\:;@=]|\.(?=rule$)", "_", name, flags=re.IGNORECASE)
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f/\\:;@=]|\.(?=rule$)", "_", name, flags=re.IGNORECASE)
 
 
 def sections(text: str) -> dict[str, Lines]:

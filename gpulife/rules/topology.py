@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.errors import RuleError
+from gpulife.rules.counts import without_spaces
 from gpulife.rules.messages import UnsupportedRule, quoted
 
 Kind = Literal["torus", "plane", "klein", "cross", "sphere"]
@@ -77,7 +78,7 @@ class Topology:
 
 def parse_topology(suffix: str) -> Topology | None:
     """The grid of a suffix such as T30+5,20, without its colon. None is the unbounded plane."""
-    suffix = "".join(suffix.split()).upper() or "T"
+    suffix = without_spaces(suffix).upper() or "T"
     if suffix[0] not in _KINDS:
         raise RuleError(f"the grid suffix starts with {quoted(suffix[0])}, not with T, P, K, C or S")
     kind = _KINDS[suffix[0]]

@@ -65,7 +65,7 @@ class Wide(Rule):
     @cached_property
     def text(self) -> str:
         """As in Golly, a rule keeps the notation that it was written in, where that can express it."""
-        if self.middle is None:
+        if self.middle is None or (self.middle and self.background(1)):  # Golly miscounts B0 under M1
             return self.key
         birth, survival = self._written_counts(self.middle)
         if len(birth) != 1 or len(survival) != 1 or survival[0].start < self.middle:
