@@ -4,18 +4,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gpulife.errors import BackendError as BackendError
+    from gpulife.errors import FormatError as FormatError
     from gpulife.errors import GpulifeError as GpulifeError
+    from gpulife.errors import GridTooLarge as GridTooLarge
+    from gpulife.errors import InputError as InputError
+    from gpulife.errors import RuleError as RuleError
+    from gpulife.formats import Pattern as Pattern
     from gpulife.rules import Rule as Rule
+    from gpulife.rules import mixed_rule as mixed_rule
     from gpulife.rules import parse_rule as parse_rule
+    from gpulife.rules import rule_from_function as rule_from_function
     from gpulife.universe import Universe as Universe
+    from gpulife.universe import load as load
 
 # Names load on first use, so that `gpulife --help` does not wait for NumPy.
-_HOMES = {
-    "GpulifeError": "errors",
-    "Rule": "rules",
-    "parse_rule": "rules",
-    "Universe": "universe",
+_MODULES = {
+    "errors": ("BackendError", "FormatError", "GpulifeError", "GridTooLarge", "InputError", "RuleError"),
+    "formats": ("Pattern",),
+    "rules": ("Rule", "mixed_rule", "parse_rule", "rule_from_function"),
+    "universe": ("Universe", "load"),
 }
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = list(_HOMES)
 
 

@@ -69,9 +69,8 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def cache_folder() -> Path:
     """Where compiled kernels and tuning results are kept. It is always safe to delete."""
-    import platformdirs
-
-    return Path(os.environ.get("GPULIFE_CACHE") or platformdirs.user_cache_path("gpulife"))
+    caches = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(os.environ.get("GPULIFE_CACHE") or Path(caches, "gpulife"))
 
 
 def cache_path(kind: str, key: str) -> Path:

@@ -4,6 +4,8 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from gpulife.backends import cuda_problem
+
 settings.register_profile(
     "quick",
     derandomize=True,
@@ -37,5 +39,5 @@ def fast_backend(request, need):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu"):
-        pytest.skip("needs a real GPU")
+    if item.get_closest_marker("gpu") and cuda_problem():
+        pytest.skip(f"needs a real GPU: {cuda_problem()}")

@@ -19,6 +19,8 @@ class Grid(ABC):
 
     backend: str
     xp: Any = np  # the array module of the memory that holds the cells
+    fused = 1  # generations in a full pass; calls that step a multiple of it are the fastest
+    skipping = True  # whether a backend that can may skip settled tiles; the cells are the same either way
 
     def __init__(self, rule: Rule, topology: Topology) -> None:
         self.rule = rule
@@ -31,6 +33,10 @@ class Grid(ABC):
     @abstractmethod
     def step(self, generations: int) -> None:
         """Advance. After a KeyboardInterrupt, the cells are still those of `generation`."""
+
+    @abstractmethod
+    def step_counting(self) -> tuple[int, int]:
+        """Advance one generation. Returns the new population, and how many cells changed."""
 
     @abstractmethod
     def read_words(self, rows: range, words: range) -> Array:
@@ -51,6 +57,9 @@ class Grid(ABC):
     @abstractmethod
     def digest(self) -> int:
         """The sum of `word_hash` over the non-zero plain words, modulo 2^64."""
+
+    def prepare(self, generations: int, tune: bool = False) -> None:  # noqa: B027
+        """Compile now what so long a run needs. Tune too if it is long enough to gain, or with `tune`."""
 
     def synchronize(self) -> None:  # noqa: B027
         """Wait for queued work. Only timing needs this: reading waits by itself."""

@@ -61,6 +61,11 @@ class ReferenceGrid(Grid):
             cells = self.rule.next_cells(around).reshape(self.cells.shape)
             self.cells, self.generation = cells, self.generation + 1
 
+    def step_counting(self) -> tuple[int, int]:
+        before = self.cells
+        self.step(1)
+        return self.population(), int(np.count_nonzero(self.cells != before))
+
     def read(self, rows: range, columns: range, host: bool = False) -> Array:
         return self.cells[rows.start : rows.stop, columns.start : columns.stop].copy()
 

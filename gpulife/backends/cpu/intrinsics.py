@@ -1,0 +1,65 @@
+"""Machine operations that Numba lacks, and the options that every kernel is compiled with."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
+
+I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+
+kernel = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+# For functions that only kernels call: they need no wrappers, which would double the time to compile them.
+helper = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+
+
+@intrinsic
+def pointer(_: Any, array: Any, offset: Any) -> Any:
+    """A C pointer into an array. Indexing it has no wrap-around test to stop a loop from vectorising."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        return builder.gep(data, [arguments[1]])
+
+    return types.CPointer(array.dtype)(array, types.int64), generate
+
+
+@intrinsic
+def address_of(_: Any, array: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        return builder.ptrtoint(builder.gep(data, [arguments[1]]), I64)
+
+    return types.int64(array, types.int64), generate
+
+
+@intrinsic
+def call(_: Any, address: Any, values: Any) -> Any:
+    """Call the void function at an address with a tuple of int64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [I64] * len(values)).as_pointer()
+        unpacked = [builder.extract_value(arguments[1], index) for index in range(len(values))]
+        builder.call(builder.inttoptr(arguments[0], kind), unpacked)
+
+    return types.void(types.int64, types.UniTuple(types.int64, len(values))), generate
+
+
+@intrinsic
+def popcount(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return value(value), generate
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Ask for the line at an address in the second-level cache. A bad address is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [I8.as_pointer(), I32, I32, I32])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        builder.call(function, [builder.inttoptr(arguments[0], I8.as_pointer()), I32(0), I32(2), I32(1)])
+
+    return types.void(types.int64), generate

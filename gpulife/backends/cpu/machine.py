@@ -1,0 +1,86 @@
+"""The processor's vector unit, and compiling LLVM for it."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+from llvmlite import binding as llvm
+
+from gpulife.backends.cpu.threads import thread_count
+from gpulife.circuit.gates import LUT3, NEON, NEON_SHA3, TWO_INPUT, GateSet
+from gpulife.files import PACKAGE, cached, source_hash
+
+
+@dataclass(frozen=True)
+class Processor:
+    triple: str
+    name: str
+    features: str
+    gates: GateSet
+    lanes: int  # uint32 in a vector
+    registers: int
+    package = "cpu"
+
+    @classmethod
+    def with_features(cls, triple: str, name: str, features: str) -> "Processor":
+        present = set(features.split(","))
+        if triple.startswith(("aarch64", "arm64")):
+            return cls(triple, name, features, NEON_SHA3 if "+sha3" in present else NEON, 4, 32)
+        if "+avx512f" in present:
+            return cls(triple, name, features, LUT3, 16, 32)
+        return cls(triple, name, features, TWO_INPUT, 8 if "+avx2" in present else 4, 16)
+
+    def describe(self) -> str:
+        return (
+            f"{self.name}, {thread_count()} threads, {32 * self.lanes}-bit vectors, {self.gates.name} gates"
+        )
+
+    @property
+    def operation_rate(self) -> float:
+        """Bits a second through the vector units of all the threads."""
+        from gpulife.backends.cpu.peak import vector_rate
+
+        return vector_rate(self) * 32 * self.lanes * thread_count()
+
+    def target_machine(self) -> llvm.TargetMachine:
+        target = llvm.Target.from_triple(self.triple)
+        relocation = "static" if target.name.startswith("x86") else "default"
+        return target.create_target_machine(self.name, self.features, reloc=relocation, jit=True)
+
+    def optimise(self, code: str) -> llvm.ModuleRef:
+        """Only dead code and repeats are removed: LLVM's other passes would undo the chosen gates."""
+        module = llvm.parse_assembly(code)
+        module.triple = self.triple
+        builder = llvm.create_pass_builder(self.target_machine(), llvm.create_pipeline_tuning_options(1))
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sccp_pass()
+        passes.add_aggressive_dce_pass()
+        passes.run(module, builder)
+        return module
+
+
+@cache
+def this_processor() -> Processor:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    features = llvm.get_host_cpu_features().flatten()
+    return Processor.with_features(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+
+
+_engines: dict[str, llvm.ExecutionEngine] = {}  # they own the machine code, so they live for good
+
+
+def function_address(processor: Processor, name: str, key: str, code: Callable[[], str]) -> int:
+    """Compile `code()`, unless `key` has been compiled before, and give the address of a function in it."""
+    sources = source_hash(PACKAGE / "circuit"), source_hash(PACKAGE / "backends" / "cpu")
+    target = processor.triple, processor.name, processor.features, processor.gates.name, processor.lanes
+    key = json.dumps([name, key, sources, target, llvm.llvm_version_info])
+    if key not in _engines:
+        machine = processor.target_machine()
+        compiled = cached("cpu", key, lambda: machine.emit_object(processor.optimise(code())))
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+        engine.add_object_file(llvm.ObjectFileRef.from_data(compiled))
+        engine.finalize_object()
+        _engines[key] = engine
+    return _engines[key].get_function_address(name)

@@ -1,0 +1,1 @@
+"""The `cuda` and `cuda-emulated` backends, which differ only in their device."""

@@ -1,0 +1,136 @@
+"""Stepping by a rule's circuit on a CUDA device, with kernels/step.cu."""
+
+import math
+
+import numpy as np
+
+from gpulife.backends.cuda.device import BLOCK_THREADS, Device, Kernel
+from gpulife.backends.cuda.tuning import fastest, remembered
+from gpulife.backends.cuda.variants import KEPT_LANES, Circuit, Variant, band_rows, warps_for
+from gpulife.backends.skipping import BAND_ROWS
+from gpulife.backends.stepper import Changes, Stepper
+from gpulife.backends.words import Array
+from gpulife.rules import Rule, Topology
+
+_PASS = np.dtype(
+    [
+        (name, np.int64)
+        for name in (
+            "top",
+            "bottom",
+            "band_rows",
+            "plane_height",
+            "background",
+            "next_background",
+            "two",
+            "half",
+        )
+    ]
+)
+_LAUNCH_SECONDS = 2e-5
+_SECONDS_WORTH_TUNING = 10  # of stepping; a trial takes a few, nearly all spent compiling
+
+
+class CircuitStepper(Stepper):
+    name = "circuit"
+    paired = True
+    tracked_runs = KEPT_LANES
+
+    def __init__(self, machine: Device, rule: Rule, topology: Topology, rows: range) -> None:
+        self.circuit = Circuit.of(rule, topology.kind == "plane")
+        self.deepest = self.circuit.depths()[0]
+        super().__init__(machine, rule, topology, rows)
+        self.depths = [depth for depth in self.circuit.depths() if depth <= self.deepest]
+        trackable = [depth for depth in self.circuit.depths(tracked=True) if depth <= self.deepest]
+        self.tracked_depth = next((depth for depth in trackable if depth % 6 == 0), 0)
+        tuned = remembered(machine, self._kind())
+        self.is_tuned = tuned is not None
+        self.variant = Variant(*tuned) if tuned else Variant(self.depths[0])
+        self._seconds_stepped = 0.0
+        self._kernels: dict[tuple[Variant, bool], Kernel] = {}
+        self._no_changes = Changes(*(machine.xp.zeros(1, np.uint64) for _ in range(2)))
+
+    def _kind(self) -> str:
+        """What the best variant depends on: rules and sizes that agree in this share one trial."""
+        cost_class = round(math.log2(1 + self.circuit.schedule.operations / 16))
+        size_class = round(math.log(self.layout.plane_size, 4))
+        return f"step {self.rule.planes} {self.circuit.dead_edges} {self.depths} {cost_class} {size_class}"
+
+    def variants(self) -> list[Variant]:
+        """What a trial compares."""
+        return [
+            Variant(depth, waves, multiplies)
+            for depth in self.depths[:3]
+            for multiplies in (False, True)
+            for waves in (1, 2, 4)
+        ]
+
+    def depth_for(self, generations: int) -> int:
+        # Few depths, because each is a kernel to compile.
+        return self.variant.depth if generations >= self.variant.depth else 1 << generations.bit_length() - 1
+
+    def _seconds_for(self, generations: int) -> float:
+        operations = 32 * self.layout.plane_size * self.circuit.schedule.operations / 4
+        return generations * (operations / self.machine.operation_rate + _LAUNCH_SECONDS / self.variant.depth)
+
+    def wants_tuning(self, generations: int) -> bool:
+        is_long = self._seconds_stepped + self._seconds_for(generations) > _SECONDS_WORTH_TUNING
+        return is_long and not self.is_tuned and generations >= self.variant.depth
+
+    def prepare(self, source: Array, target: Array, generations: int, tune: bool) -> None:
+        if (tune and not self.is_tuned) or self.wants_tuning(generations):
+
+            def run(variant: Variant) -> int:
+                self._launch(variant, source, target, self.layout.span, 0, None)
+                return variant.depth
+
+            self.variant, self.is_tuned = fastest(self.machine, self._kind(), self.variants(), run), True
+        while generations:
+            depth = self.depth_for(generations)
+            self._kernel(self._variant_for(depth), tracked=False)
+            generations %= depth
+
+    def _variant_for(self, depth: int) -> Variant:
+        return self.variant if depth == self.variant.depth else Variant(depth)
+
+    def _kernel(self, variant: Variant, tracked: bool) -> Kernel:
+        if (variant, tracked) not in self._kernels:
+            text = self.circuit.text(variant, tracked)
+            self._kernels[variant, tracked] = self.machine.kernel("step.cu", "step", text)
+        return self._kernels[variant, tracked]
+
+    def advance(
+        self, source: Array, target: Array, rows: range, depth: int, generation: int, changes: Changes | None
+    ) -> None:
+        variant = Variant(depth, multiplies=self.variant.multiplies) if changes else self._variant_for(depth)
+        self._launch(variant, source, target, rows, generation, changes)
+        self._seconds_stepped += self._seconds_for(depth)
+
+    def _launch(
+        self,
+        variant: Variant,
+        source: Array,
+        target: Array,
+        rows: range,
+        generation: int,
+        changes: Changes | None,
+    ) -> None:
+        kernel, runs = self._kernel(variant, changes is not None), self.layout.runs
+        if changes:
+            band, warps = BAND_ROWS, -(-len(rows) // BAND_ROWS) * -(-runs // KEPT_LANES)
+        else:
+            resident = self.machine.multiprocessors * kernel.blocks_per_multiprocessor * BLOCK_THREADS // 32
+            band = band_rows(len(rows), runs, variant.waves * resident, variant.depth)
+            warps = warps_for(len(rows), runs, band)
+        backgrounds = self.rule.background(generation), self.rule.background(generation + 1)
+        job = np.array([(rows.start, rows.stop, band, self.topology.height, *backgrounds, 2, 2**31)], _PASS)
+        kernel(32 * warps, source, target, self.layout.record, job, *(changes or self._no_changes))
+
+    def describe(self) -> str:
+        return f"circuit of {self.circuit.gates:g} LOP3 gates a cell, {self.variant.depth} generations a pass"
+
+    def source_code(self) -> str:
+        return self.circuit.text(self.variant)
+
+    def operations_per_word(self) -> float:
+        return self.circuit.gates

@@ -1,0 +1,100 @@
+"""What the CUDA backends need of a device: memory, and compiling and launching the files in kernels/."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpulife.backends.words import Array
+from gpulife.circuit.gates import LUT3
+from gpulife.files import KERNELS
+
+NVRTC_OPTIONS = ("--std=c++17",)
+BLOCK_THREADS = 128
+
+
+def kernel_source(file: str, variant: str = "") -> str:
+    """A file of kernels/ with its includes pasted in, once each. `variant` is the text of "variant.cuh".
+
+    One string suits every compiler, and CuPy's cache, which does not look into included files.
+    """
+    included = set()
+
+    def expand(name: str) -> str:
+        if name in included:
+            return ""
+        included.add(name)
+        text = variant if name == "variant.cuh" else (KERNELS / name).read_text(encoding="utf-8")
+        return re.sub(r'^#include "(.+)"$', lambda match: expand(match[1]), text, flags=re.MULTILINE)
+
+    return expand(file)
+
+
+class Kernel(ABC):
+    blocks_per_multiprocessor: int  # of BLOCK_THREADS, as its registers allow
+
+    def __call__(self, threads: int, *arguments: Any, block: int = BLOCK_THREADS) -> None:
+        """Launch at least so many threads.
+
+        An int is passed as i64, a NumPy scalar as it is, and a NumPy array of one record by value.
+        """
+        if threads:
+            exact = tuple(np.int64(value) if isinstance(value, int) else value for value in arguments)
+            self.launch(-(-threads // block), block, exact)
+
+    @abstractmethod
+    def launch(self, blocks: int, threads: int, arguments: tuple[Any, ...]) -> None: ...
+
+
+class Device(ABC):
+    package = "cuda"
+    gates = LUT3
+    xp: Any
+    name: str
+    multiprocessors: int
+    clock: float  # in hertz
+
+    def __init__(self) -> None:
+        self._modules: dict[tuple[str, str], Callable[[str], Kernel]] = {}
+        self._kernels: dict[tuple[str, str, str], Kernel] = {}
+
+    def kernel(self, file: str, name: str, variant: str = "") -> Kernel:
+        if (file, name, variant) not in self._kernels:
+            if (file, variant) not in self._modules:
+                self._modules[file, variant] = self._compile(kernel_source(file, variant))
+            self._kernels[file, name, variant] = self._modules[file, variant](name)
+        return self._kernels[file, name, variant]
+
+    def spread(self, file: str, name: str, items: int, *arguments: Any) -> None:
+        """Launch a kernel whose threads loop over `items`, with enough of them to fill the device."""
+        kernel = self.kernel(file, name)
+        kernel(
+            min(items, self.multiprocessors * kernel.blocks_per_multiprocessor * BLOCK_THREADS), *arguments
+        )
+
+    def describe(self) -> str:
+        return f"{self.name}, {self.multiprocessors} multiprocessors at {self.clock / 1e6:.0f} MHz"
+
+    @property
+    def operation_rate(self) -> float:
+        """Bits a second through the integer ALUs: 64 lanes a multiprocessor on every supported card."""
+        return self.multiprocessors * 64 * self.clock * 32
+
+    @abstractmethod
+    def _compile(self, source: str) -> Callable[[str], Kernel]:
+        """A function that finds the source's kernels by name."""
+
+    @abstractmethod
+    def free_memory(self) -> int: ...
+
+    @abstractmethod
+    def allocate(self, size: int) -> Array:
+        """A large buffer of uint32, all 0."""
+
+    @abstractmethod
+    def to_host(self, array: Array) -> np.ndarray: ...
+
+    @abstractmethod
+    def synchronize(self) -> None: ...

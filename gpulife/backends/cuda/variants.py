@@ -1,0 +1,86 @@
+"""The shapes that kernels/step.cu can take for a rule, and how a grid is cut up for each."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gpulife.backends.cuda.device import BLOCK_THREADS
+from gpulife.circuit.emit_cuda import emit_cuda
+from gpulife.circuit.gates import LUT3
+from gpulife.circuit.schedule import Load, Schedule, schedule
+from gpulife.circuit.synthesis import gates_per_cell, synthesize
+from gpulife.rules import Rule
+
+KEPT_LANES = 30
+DEPTHS = (16, 12, 8, 6, 4, 3, 2, 1)
+_REGISTERS = 255
+_LONGEST_LOOP = 1800  # instructions that stay in a multiprocessor's instruction cache
+
+
+class Variant(NamedTuple):
+    depth: int
+    waves: int = 1  # how many times over the warps fill the device
+    multiplies: bool = False
+
+
+def band_rows(rows: int, runs: int, warps: int, depth: int) -> int:
+    """The height of the bands that cut the rows into at most so many warps."""
+    bands = max(1, warps * KEPT_LANES // (runs + 2))
+    # Much shorter than the rows that lead into it, a band would gain no time.
+    pairs = max(-(-rows // (2 * bands)), depth // 4)
+    return 2 * min(pairs, -(-rows // 2), 2**30)
+
+
+def warps_for(rows: int, runs: int, band: int) -> int:
+    return -(-(-(-rows // band) * (runs + 2)) // KEPT_LANES)
+
+
+@dataclass(frozen=True)
+class Circuit:
+    rule: Rule
+    dead_edges: bool
+    schedule: Schedule
+    gates: float
+
+    @classmethod
+    def of(cls, rule: Rule, dead_edges: bool) -> "Circuit":
+        stencil = synthesize(rule, LUT3)
+        assert stencil
+        return cls(rule, dead_edges, schedule(stencil, range(2), shifts=True), gates_per_cell(stencil))
+
+    def registers(self, depth: int, tracked: bool = False) -> int:
+        """An estimate: what the stages carry, the rows in flight, and one stage's working values."""
+        loads = sum(isinstance(step, Load) for step in self.schedule.steps)
+        working = min(60, 12 + self.schedule.operations // 4)
+        return (
+            depth * len(self.schedule.carries)
+            + (3 if tracked else 2) * loads
+            + working
+            + (24 if tracked else 14)
+        )
+
+    def depths(self, tracked: bool = False) -> list[int]:
+        """Those that fit the registers and the instruction cache, deepest first."""
+        return [
+            depth
+            for depth in DEPTHS
+            if depth == 1
+            or (
+                self.registers(depth, tracked) <= _REGISTERS
+                and depth * self.schedule.operations <= _LONGEST_LOOP
+            )
+        ]
+
+    def text(self, variant: Variant, tracked: bool = False) -> str:
+        """The file "variant.cuh"."""
+        registers = -(-self.registers(variant.depth, tracked) // 8) * 8
+        constants = {
+            "DEPTH": variant.depth,
+            # Left to itself, the compiler spends spare registers, and a third of the warps with them.
+            "BLOCKS": 3 if 3 * BLOCK_THREADS * registers <= 2**16 and self.gates < 16 else 1,
+            "DEAD_EDGES": self.rule.planes * self.dead_edges,
+            "BACKGROUNDS": self.dead_edges and self.rule.background(1),
+            "MULTIPLIES": variant.multiplies,
+            "TRACKED": tracked,
+        }
+        declared = ", ".join(f"{name} = {int(value)}" for name, value in constants.items())
+        return f"constexpr int {declared};\n{emit_cuda(self.schedule)}"

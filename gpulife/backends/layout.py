@@ -1,0 +1,103 @@
+"""Where each cell of a packed grid lies in its buffer of uint32. kernels/layout.cuh is the CUDA twin.
+
+A row is `phases` interleaved strings of bits: cell x is bit x // phases of string x % phases. The left and
+right neighbours of a word's cells are then another whole word, except at the first and the last phase, so
+two shifts serve `phases` words. Word number n of every string together is run n, of 32 * phases cells.
+
+Margins surround the cells. Before a pass they are filled with what the topology puts beyond the edges
+(margins.py), so steppers know nothing of seams. At other times they hold anything, as do the bits of the
+last run that lie past the width.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+# Steppers take rows in pairs and read ahead, so they may touch this many past the bottom margin.
+SLACK_ROWS = 4
+
+# What kernels are given. Offsets and sizes count uint32, and `origin` is the offset of the first cell.
+RECORD = np.dtype(
+    [
+        (name, np.int64)
+        for name in (
+            *("planes", "width", "height", "rows", "first_row", "phases", "runs", "pitch"),
+            *("origin", "row_size", "slice_size", "plane_size"),
+        )
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    planes: int  # state planes, which `region_planes` more follow
+    region_planes: int
+    width: int
+    height: int  # of the part that is held, and of one slice
+    slices: int | None
+    first_row: int  # the grid's number for the first row held: 0 unless this is a band of a larger grid
+    margin: int  # in cells, at least; one slice lies before and after a 3D grid
+    phases: int
+    paired: bool  # a run's words are adjacent, as a GPU lane loads them; else a string's are, for vectors
+    min_runs: int = 1
+
+    @cached_property
+    def rows(self) -> int:
+        return self.height * (self.slices or 1)
+
+    @cached_property
+    def runs(self) -> int:
+        return -(-self.width // (32 * self.phases))
+
+    @cached_property
+    def side_runs(self) -> int:
+        return -(-self.margin // (32 * self.phases))
+
+    @cached_property
+    def pitch(self) -> int:
+        """Runs in a stored row."""
+        return max(self.runs, self.min_runs) + 2 * self.side_runs
+
+    @cached_property
+    def row_size(self) -> int:
+        return self.pitch * self.phases
+
+    @cached_property
+    def slice_size(self) -> int:
+        return (self.height + 2 * self.margin) * self.row_size
+
+    @cached_property
+    def plane_size(self) -> int:
+        return (self.slices + 2 if self.slices else 1) * self.slice_size + SLACK_ROWS * self.row_size
+
+    @cached_property
+    def size(self) -> int:
+        return (self.planes + self.region_planes) * self.plane_size
+
+    @cached_property
+    def span(self) -> range:
+        """The stored rows from the first cell to the last, with the margins between slices."""
+        return range(((self.slices or 1) - 1) * self.slice_size // self.row_size + self.height)
+
+    def row_offset(self, y: Any, z: Any = 0) -> Any:
+        """The offset in a plane of run 0 of a row. Coordinates are integers or arrays, and may be negative."""
+        first = self.margin * self.row_size + (self.slice_size if self.slices else 0)
+        return first + self.word_offset(self.side_runs, 0) + z * self.slice_size + y * self.row_size
+
+    def word_offset(self, run: Any, phase: Any) -> Any:
+        return run * self.phases + phase if self.paired else phase * self.pitch + run
+
+    def locate(self, x: Any) -> tuple[Any, Any]:
+        """The offset in its row of the word that holds column x, and the bit."""
+        return self.word_offset(x // (32 * self.phases), x % self.phases), x // self.phases % 32
+
+    @property
+    def origin(self) -> int:
+        return self.row_offset(0)
+
+    @cached_property
+    def record(self) -> np.ndarray:
+        """One RECORD, which Numba indexes and CuPy passes by value."""
+        return np.array([tuple(getattr(self, name) for name in RECORD.names or ())], RECORD)

@@ -1,0 +1,81 @@
+"""Topologies as tables of copies, so that kernels can fill a packed grid's margins without knowing any."""
+
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulife.backends.layout import Layout
+from gpulife.rules import Topology
+
+BACKGROUND = -(2**40)  # in place of a source
+
+
+class Wrap(NamedTuple):
+    """The margins of a plain torus or a plane, where every row is treated alike.
+
+    Each of `pieces` is (target word, source word, rotation, mask), as offsets in a row: the source is
+    rotated left, and stored under the mask. Each of `rows` is the offsets of (margin row, its source).
+    A margin row takes the source's whole runs as they are, and its pieces from the source too.
+    """
+
+    pieces: np.ndarray
+    rows: np.ndarray
+
+
+class Gather(NamedTuple):
+    """The margins of any topology, cell by cell.
+
+    The word at offset `words[i]` takes the cells `copies[starts[i]:starts[i + 1]]`. Each is
+    source offset << 10 | source bit << 5 | target bit.
+    """
+
+    words: np.ndarray
+    starts: np.ndarray
+    copies: np.ndarray
+
+
+def plan_margins(layout: Layout, topology: Topology, depth: int) -> Wrap | Gather:
+    """How to fill the `depth` cells beyond every edge."""
+    if topology.is_plain_torus or topology.kind == "plane":
+        wraps = topology.kind == "torus"
+        return Wrap(_side_pieces(layout, wraps), _margin_rows(layout, wraps, depth))
+    return _gather(layout, topology, depth)
+
+
+def _side_pieces(layout: Layout, wraps: bool) -> np.ndarray:
+    run = 32 * layout.phases
+    whole = layout.width // run * run
+    x = np.r_[-layout.side_runs * run : 0, whole : (layout.runs + layout.side_runs) * run]
+    (target, target_bit), (source, source_bit) = layout.locate(x), layout.locate(x % layout.width)
+    rotation = (target_bit - source_bit) % 32
+    if not wraps:
+        outside = (x < 0) | (x >= layout.width)
+        source[outside], rotation[outside] = BACKGROUND, 0
+    cells = sorted(zip(*(column.tolist() for column in (target, source, rotation, target_bit)), strict=True))
+    pieces = groupby(cells, key=lambda cell: cell[:3])
+    return np.array([(*piece, sum(1 << cell[3] for cell in group)) for piece, group in pieces], np.int64)
+
+
+def _margin_rows(layout: Layout, wraps: bool, depth: int) -> np.ndarray:
+    height, slices = layout.height, layout.slices or 1
+    y, z = (axis.ravel() for axis in np.meshgrid(np.r_[-depth:0, height : height + depth], range(slices)))
+    if layout.slices:
+        face_y, face_z = np.meshgrid(np.arange(-depth, height + depth), (-1, slices))
+        y, z = np.r_[y, face_y.ravel()], np.r_[z, face_z.ravel()]
+    sources = layout.row_offset(y % height, z % slices) if wraps else np.full_like(y, BACKGROUND)
+    return np.stack([layout.row_offset(y, z), sources], axis=1).astype(np.int64)
+
+
+def _gather(layout: Layout, topology: Topology, depth: int) -> Gather:
+    width, height = layout.width, layout.height
+    ends = np.meshgrid(np.arange(-depth, width + depth), np.r_[-depth:0, height : height + depth])
+    sides = np.meshgrid(np.r_[-depth:0, width : width + depth], np.arange(height))
+    x, y = (np.r_[end.ravel(), side.ravel()] for end, side in zip(ends, sides, strict=True))
+    source_x, source_y = topology.source(x, y)
+    (target, target_bit), (source, source_bit) = layout.locate(x), layout.locate(source_x)
+    target += layout.row_offset(y)
+    source = np.where(source_x < 0, BACKGROUND, source + layout.row_offset(source_y))
+    order = np.argsort(target, kind="stable")
+    words, starts = np.unique(target[order], return_index=True)
+    return Gather(words, np.r_[starts, len(order)], (source << 10 | source_bit << 5 | target_bit)[order])

@@ -1,0 +1,141 @@
+"""A grid of bit planes in two buffers (layout.py): what the `cpu` and `cuda` backends share."""
+
+import math
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from gpulife.backends.base import Grid
+from gpulife.backends.choice import choose_stepper
+from gpulife.backends.margins import Gather, Wrap, plan_margins
+from gpulife.backends.memory import require_room
+from gpulife.backends.skipping import Tracker
+from gpulife.backends.stepper import Changes, Stepper
+from gpulife.backends.words import Array, pack, pieces
+from gpulife.rules import Rule, Topology
+
+
+class PackedGrid(Grid):
+    """With `band`, it holds only those rows of the grid (whole slices in 3D), under their own numbers."""
+
+    machine: Any
+    fewest_cells_to_track: int
+
+    def __init__(self, rule: Rule, topology: Topology, band: range | None = None) -> None:
+        super().__init__(rule, topology)
+        whole = len(self.rows)
+        self.rows = self.rows if band is None else band
+        stepper = choose_stepper(self.machine, rule, topology, self.rows)
+
+        def bytes_for(topology: Topology) -> int:
+            rows = -(-math.prod(topology.shape[:-1]) * len(self.rows) // whole)
+            return 2 * 4 * stepper.layout_for(topology, range(rows)).size
+
+        require_room(topology, bytes_for, *self._free_memory())
+        self._adopt(stepper)
+        self.cells, self.spare = (self._allocate(self.layout.size) for _ in range(2))
+        for rows, words in (
+            pieces(self.rows, self.words, self._cell_piece_words) if rule.region_planes else ()
+        ):
+            regions = self.xp.asarray(rule.regions(rows, self.columns[64 * words.start : 64 * words.stop]))
+            self._store(rule.planes, rows.start, words.start, pack(self.xp, regions, rule.region_planes))
+
+    def _adopt(self, stepper: Stepper) -> None:
+        self.stepper, self.rule, self.layout = stepper, stepper.rule, stepper.layout
+        self.tracker = Tracker(stepper, self.xp, self.to_host)
+        self._margin_plans: dict[int, Wrap | Gather] = {}
+
+    def with_rule(self, rule: Rule) -> Self:
+        stepper = choose_stepper(self.machine, rule, self.topology, self.rows)
+        if stepper.layout != self.layout or rule.region_planes:
+            return super().with_rule(rule)
+        self._adopt(stepper)
+        return self
+
+    @property
+    def fused(self) -> int:  # type: ignore[override]
+        return math.lcm(self.stepper.depth_for(self.stepper.deepest), self.stepper.tracked_depth or 1)
+
+    def prepare(self, generations: int, tune: bool = False) -> None:
+        self.tracker.untracked(0)
+        self.stepper.prepare(self.cells, self.spare, generations, tune)
+        self.fill_margins(self.stepper.depth_for(max(generations, 1)))
+
+    def step(self, generations: int) -> None:
+        if self.stepper.wants_tuning(generations):
+            self.prepare(generations)
+        may_track = self.skipping and len(self.rows) * len(self.columns) >= self.fewest_cells_to_track
+        while generations:
+            if may_track and self.tracker.wants(generations):
+                depth, changes = self.stepper.tracked_depth, self.tracker.begin()
+            else:
+                depth, changes = self.stepper.depth_for(generations), None
+                self.tracker.untracked(depth)
+            self._pass(depth, changes)
+            self.cells, self.spare, self.generation = self.spare, self.cells, self.generation + depth
+            if changes:
+                self.tracker.finish(changes)
+            generations -= depth
+
+    def _pass(self, depth: int, changes: Changes | None) -> None:
+        self.fill_margins(depth)
+        if changes:
+            self._mark_margins(changes.before, depth)
+        self.stepper.advance(self.cells, self.spare, self.layout.span, depth, self.generation, changes)
+
+    def fill_margins(self, generations: int) -> None:
+        """Fill as much of the margins as so many generations read."""
+        if generations not in self._margin_plans:
+            plan = plan_margins(self.layout, self.topology, generations * self.rule.reach)
+            self._margin_plans[generations] = plan._make(map(self.xp.asarray, plan))
+        plan, background = self._margin_plans[generations], self.rule.background(self.generation)
+        if isinstance(plan, Wrap):
+            self._wrap(plan, background)
+        else:
+            self._gather(plan, background)
+
+    def step_counting(self) -> tuple[int, int]:
+        self.step(1)
+        return self._count(self.spare)
+
+    def population(self) -> int:
+        return self._count(None)[0]
+
+    def write_words(self, row: int, word: int, block: Array) -> None:
+        self.tracker.untracked(0)
+        self._store(0, row, word, self.xp.ascontiguousarray(block, np.uint64))
+
+    def fill_soup(self, density: float, seed: int) -> None:
+        self.tracker.untracked(0)
+        self.tracker.rest()
+        self._fill_soup(density, seed)
+
+    @abstractmethod
+    def _free_memory(self) -> tuple[int, str]:
+        """Free bytes, and a name for where they are."""
+
+    @abstractmethod
+    def _allocate(self, size: int) -> Array:
+        """A buffer of so many uint32, all 0."""
+
+    @abstractmethod
+    def _store(self, plane: int, row: int, word: int, block: Array) -> None:
+        """Store contiguous plain words, from this plane on."""
+
+    @abstractmethod
+    def _fill_soup(self, density: float, seed: int) -> None: ...
+
+    @abstractmethod
+    def _count(self, earlier: Array | None) -> tuple[int, int]:
+        """The population, and how many cells differ from those of another buffer."""
+
+    @abstractmethod
+    def _wrap(self, plan: Wrap, background: int) -> None: ...
+
+    @abstractmethod
+    def _gather(self, plan: Gather, background: int) -> None: ...
+
+    @abstractmethod
+    def _mark_margins(self, changed: Array, depth: int) -> None:
+        """Mark the tiles beside which the margins, `depth` rows deep, differ from the spare buffer's."""

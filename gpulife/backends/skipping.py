@@ -1,0 +1,80 @@
+"""Skipping settled tiles, exactly.
+
+A tracked pass steps k generations from one buffer to the other, and marks the tiles that it changed. If
+nothing within k cells of a tile was marked, the next pass would give the tile what it held k generations
+ago, which is what the buffer to be written still holds. So the tile is not touched. k is a multiple of 6,
+so still lifes, blinkers and pulsars all sleep.
+
+A tile is one run by 8 rows. A map is uint64 [1 + bands + 1, pitch]: bit b of entry [1 + n, run + 1] is
+tile b of band n, and the first and last rows stay 0. Seams need no care here. After the margins are
+filled, they are compared with the other buffer's, and a difference marks the nearest tile.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpulife.backends.stepper import Changes, Stepper
+from gpulife.backends.words import Array
+
+TILE_ROWS = 8
+BAND_ROWS = 64 * TILE_ROWS
+
+_WORTH_TRACKING = 0.75  # of the grid awake, at most
+_REST = 960  # generations between looks at a grid that was too busy
+_REVIEW = 256  # passes between looks at one that was not
+_SAMPLED_BANDS = 16
+
+
+class Tracker:
+    """Decides which passes are tracked, and keeps their maps."""
+
+    def __init__(self, stepper: Stepper, xp: Any, to_host: Callable[[Array], np.ndarray]) -> None:
+        self._stepper, self._xp, self._to_host = stepper, xp, to_host
+        self._changes: Changes | None = None
+        self._passes_to_review = 1
+        self._resting = 0
+        self.known = False  # whether the spare buffer and the map are those of a tracked pass just made
+
+    def rest(self) -> None:
+        """Expect nothing to have settled for a while."""
+        self._resting, self._passes_to_review = _REST, 1
+
+    def wants(self, generations: int) -> bool:
+        """Whether to track the next pass, with so many generations to go."""
+        return self._resting <= 0 and 0 < self._stepper.tracked_depth <= generations
+
+    def begin(self) -> Changes:
+        if self._changes is None:
+            layout = self._stepper.layout
+            shape = (-(-layout.height // BAND_ROWS) + 2, layout.pitch)
+            self._changes = Changes(*(self._xp.zeros(shape, np.uint64) for _ in range(2)))
+        after, before = self._changes
+        if not self.known:
+            before[1:-1] = np.uint64(2**64 - 1)
+        after.fill(0)
+        self._changes, self.known = Changes(before, after), False
+        return self._changes
+
+    def finish(self, changes: Changes) -> None:
+        self.known = True
+        self._passes_to_review -= 1
+        if self._passes_to_review <= 0:
+            self._passes_to_review = _REVIEW
+            if self._awake_share(changes.after) > _WORTH_TRACKING:
+                self.rest()
+
+    def untracked(self, generations: int) -> None:
+        self.known = False
+        self._resting -= generations
+
+    def _awake_share(self, changed: Array) -> float:
+        layout = self._stepper.layout
+        bands = self._to_host(changed[1 : -1 : -(-(len(changed) - 2) // _SAMPLED_BANDS)])
+        strips = np.arange(0, layout.runs, self._stepper.tracked_runs)
+        awake = np.bitwise_or.reduceat(bands[:, 1 : 1 + layout.runs], strips, axis=1)
+        # A pass steps the rows that a change can reach, and as many again to lead into them.
+        for _ in range(-(-2 * self._stepper.tracked_depth // TILE_ROWS)):
+            awake = awake | awake << np.uint64(1) | awake >> np.uint64(1)
+        return float(np.bitwise_count(awake).mean()) * TILE_ROWS / min(BAND_ROWS, layout.height)

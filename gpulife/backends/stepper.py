@@ -1,0 +1,88 @@
+"""What a stepping kernel provides to a packed grid."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+from gpulife.backends.layout import Layout
+from gpulife.backends.words import Array
+from gpulife.rules import Rule, Topology
+
+
+class Changes(NamedTuple):
+    """Maps of the tiles that changed (skipping.py): in the last pass, and to be marked in this one."""
+
+    before: Array
+    after: Array
+
+
+class Stepper(ABC):
+    """One kind of kernel, for one rule and one grid.
+
+    `machine` is the backend's: a CPU target or a CUDA device. A constructor is quick; compiling waits
+    for `prepare` or the first pass.
+    """
+
+    name: str
+    phases = 2
+    paired: bool
+    min_runs = 1
+    deepest = 1  # the most generations that it could ever fuse
+    tracked_depth = 0  # the depth of passes that can skip settled tiles; 0 if none can
+    tracked_runs = 1  # the width of what it wakes together
+
+    def __init__(self, machine: Any, rule: Rule, topology: Topology, rows: range) -> None:
+        self.machine, self.rule, self.topology = machine, rule, topology
+        if not topology.unrolls(rule.mirror_symmetric) or topology.depth:
+            self.deepest = 1
+        # On a flat grid, deep margins would be most of the memory and of the work.
+        self.deepest = max(1, min(self.deepest, topology.height // 4))
+        self.layout = self.layout_for(topology, rows)
+
+    def layout_for(self, topology: Topology, rows: range) -> Layout:
+        slices = len(rows) // topology.height if topology.depth else None
+        return Layout(
+            planes=self.rule.planes,
+            region_planes=self.rule.region_planes,
+            width=topology.width,
+            height=topology.height if slices else len(rows),
+            slices=slices,
+            first_row=rows.start,
+            margin=self.deepest * self.rule.reach,
+            phases=self.phases,
+            paired=self.paired,
+            min_runs=self.min_runs,
+        )
+
+    def depth_for(self, generations: int) -> int:
+        """How many of so many generations the next pass should take."""
+        return min(generations, self.deepest)
+
+    @abstractmethod
+    def advance(
+        self, source: Array, target: Array, rows: range, depth: int, generation: int, changes: Changes | None
+    ) -> None:
+        """Write into `target` these rows of `layout.span`, `depth` generations on from `source`.
+
+        The source's margins are filled `depth * reach` cells deep, and it is left as it is. The target's
+        margins, and the row after an odd number of rows, may be overwritten with anything.
+        With `changes`, the depth is `tracked_depth` and `rows` starts at a band of the maps.
+        """
+
+    def prepare(self, source: Array, target: Array, generations: int, tune: bool) -> None:  # noqa: B027
+        """Compile what so long a run needs. Trials may overwrite `target`."""
+
+    def wants_tuning(self, generations: int) -> bool:
+        """Whether stepping so many more generations makes `prepare` worth calling."""
+        return False
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The kernel and its cost, in a line."""
+
+    @abstractmethod
+    def source_code(self) -> str:
+        """The code that is generated for the rule."""
+
+    def operations_per_word(self) -> float | None:
+        """The fewest bitwise instructions that this kernel's method needs to step a word of cells."""
+        return None

@@ -1,0 +1,171 @@
+// Steps a packed grid DEPTH generations by a rule's circuit, as a wavefront that streams down the grid.
+//
+// Each lane takes one run of 64 cells, and each turn of its loop loads two more rows of it. They pass
+// through DEPTH stages in registers: each stage is one generation, lags a row behind the stage before, and
+// keeps only what it needs of its last two rows. Neighbouring lanes hold neighbouring runs and trade their
+// edge words by shuffle. A warp's first and last lane only feed the other 30: errors creep in from their
+// outer edges at a cell a generation, and never get across. No shared memory or barrier is needed.
+//
+// "variant.cuh" is generated. It has the circuit, `turn`, with its constants PLANES, SLICES and CARRIED, and
+//   DEPTH        generations a pass
+//   BLOCKS       blocks that must fit a multiprocessor, which caps the registers
+//   DEAD_EDGES   planes to keep at the background beyond the edges: 0 unless the grid is a plane
+//   BACKGROUNDS  whether that background is ever 1
+//   MULTIPLIES   whether to shift by multiplying
+//   TRACKED      whether to skip settled tiles (gpulife/backends/skipping.py)
+
+#include "layout.cuh"
+#include "variant.cuh"
+
+constexpr int BLOCK_THREADS = 128, KEPT_LANES = 30;
+static_assert(DEPTH <= 30, "a stage finds its rows in 32 bits of history");
+static_assert(SLICES == 1 || DEPTH == 1, "slices are not fused");
+
+// The words of the next phase that lie partly in a neighbouring lane.
+struct Beside {
+    // 2 and 2^31, hidden from the compiler. Multiplying by them shifts on the FMA pipe, which is
+    // otherwise idle, in two instructions; a funnel shift takes one on the ALU, which is the limit.
+    u32 two, half;
+
+    DEVICE u32 left(u32 word) const {
+        const u32 neighbour = __shfl_up_sync(ALL_LANES, word, 1);
+        return MULTIPLIES ? word * two + __umulhi(neighbour, two) : __funnelshift_l(neighbour, word, 1);
+    }
+
+    DEVICE u32 right(u32 word) const {
+        const u32 neighbour = __shfl_down_sync(ALL_LANES, word, 1);
+        return MULTIPLIES ? neighbour * half + __umulhi(word, half) : __funnelshift_r(word, neighbour, 1);
+    }
+};
+
+// Pass.record in gpulife/backends/cuda/circuit.py.
+struct Pass {
+    i64 top, bottom, band_rows, plane_height, background, next_background, two, half;
+};
+
+using Rows = u32[PLANES][SLICES][2][2];
+
+DEVICE void load_rows(Rows& rows, Array<const u64> source, const Layout& layout) {
+#pragma unroll
+    for (int plane = 0; plane < PLANES; ++plane)
+#pragma unroll
+        for (int slice = 0; slice < SLICES; ++slice)
+#pragma unroll
+            for (int y = 0; y < 2; ++y) {
+                const i64 offset = plane * layout.plane_size + (slice - SLICES / 2) * layout.slice_size;
+                const u64 run = source[(offset >> 1) + y * layout.pitch];
+                rows[plane][slice][y][0] = u32(run);
+                rows[plane][slice][y][1] = u32(run >> 32);
+            }
+}
+
+// Steps `pairs` pairs of rows of one run, from row `top`. Every lane of the warp must give the same `pairs`.
+// Returns the tiles that changed, counted from `top`, if TRACKED.
+DEVICE u64 stream(Array<const u64> grid, Array<u64> next, const Layout& layout, const Pass& pass, i64 run, i64 top,
+                  int pairs, bool keeps) {
+    const Beside beside{u32(pass.two), u32(pass.half)};
+    const u64 cells = run_mask(layout, run);
+    const i64 two_rows = 2 * layout.pitch, plane_runs = layout.plane_size >> 1;
+    i64 read = (layout.origin >> 1) + (top - DEPTH) * layout.pitch + run;
+    i64 written = read - DEPTH * layout.pitch;
+    i64 loaded_row = layout.first_row + top - DEPTH;
+    u32 rows_inside = 0;  // bit n: whether the row n above the newest is on the plane
+    u64 changed = 0;
+
+    u32 carried[DEPTH][CARRIED] = {};
+    Rows ahead;
+    load_rows(ahead, grid + read, layout);
+
+#pragma unroll 1
+    for (int pair = -DEPTH; pair < pairs; ++pair, written += two_rows) {
+        Rows in;
+#pragma unroll
+        for (int i = 0; i < PLANES * SLICES * 4; ++i) (&in[0][0][0][0])[i] = (&ahead[0][0][0][0])[i];
+        // A turn ahead, so that the stages hide the wait for memory.
+        load_rows(ahead, grid + (read += two_rows), layout);
+        const bool stores = keeps && pair >= 0;
+        Rows before = {};
+        if (TRACKED && stores) load_rows(before, grid + written, layout);
+        if (DEAD_EDGES)
+#pragma unroll
+            for (int y = 0; y < 2; ++y) rows_inside = 2 * rows_inside + (u64(loaded_row++) < u64(pass.plane_height));
+
+        u32 out[PLANES][2][2];
+#pragma unroll
+        for (int stage = 0; stage < DEPTH; ++stage) {
+            turn(in, out, carried[stage], beside);
+            const u32 background = BACKGROUNDS && (stage % 2 ? pass.background : pass.next_background) ? ~0u : 0u;
+#pragma unroll
+            for (int plane = 0; plane < PLANES; ++plane)
+#pragma unroll
+                for (int y = 0; y < 2; ++y)
+#pragma unroll
+                    for (int x = 0; x < 2; ++x) {
+                        u32 word = out[plane][y][x];
+                        if (plane < DEAD_EDGES) {
+                            const u32 row = u32(int(rows_inside << (29 - stage + y)) >> 31), column = u32(cells >> 32 * x);
+                            word = plane == 0 && BACKGROUNDS ? lop3<0xCA>(row & column, word, background) : word & row & column;
+                        }
+                        in[plane][0][y][x] = word;
+                    }
+        }
+
+        u32 differences[2] = {};
+#pragma unroll
+        for (int plane = 0; plane < PLANES; ++plane)
+#pragma unroll
+            for (int y = 0; y < 2; ++y) {
+                if (stores) next[written + plane * plane_runs + y * layout.pitch] = u64(out[plane][y][1]) << 32 | out[plane][y][0];
+#pragma unroll
+                for (int x = 0; x < 2; ++x) differences[x] |= out[plane][y][x] ^ before[plane][0][y][x];
+            }
+        if (TRACKED && stores && ((differences[0] & u32(cells)) | (differences[1] & u32(cells >> 32))))
+            changed |= 1ull << pair / (TILE_ROWS / 2);
+    }
+    return changed;
+}
+
+// The tiles of a band that a change in any of the warp's runs can reach.
+DEVICE u64 awake_tiles(Array<const u64> marks, i64 pitch) {
+    const u64 above = marks[0], own = marks[pitch], below = marks[2 * pitch];
+    u64 awake = own;
+    for (int distance = 1; distance <= (DEPTH + TILE_ROWS - 1) / TILE_ROWS; ++distance)
+        awake |= own << distance | above >> (64 - distance) | own >> distance | below << (64 - distance);
+    for (int distance = 16; distance; distance /= 2) awake |= __shfl_xor_sync(ALL_LANES, awake, distance);
+    return awake;
+}
+
+KERNEL __launch_bounds__(BLOCK_THREADS, BLOCKS)
+step(Array<const u64> grid, Array<u64> next, Layout layout, Pass pass, Array<const u64> before, Array<u64> after) {
+    const i64 warp = thread_index() / 32;
+    const int lane = lane_index();
+    const bool is_inner = lane >= 1 && lane <= KEPT_LANES;
+    const i64 rows = pass.bottom - pass.top, bands = (rows + pass.band_rows - 1) / pass.band_rows;
+
+    if constexpr (TRACKED) {
+        const i64 strips = (layout.runs + KEPT_LANES - 1) / KEPT_LANES, top = pass.top + warp / strips * BAND_ROWS;
+        if (top >= pass.bottom) return;
+        const i64 run = lesser(warp % strips * KEPT_LANES + lane - 1, layout.runs);
+        const i64 mark = top / BAND_ROWS * layout.pitch + 1 + run;
+        const int band_rows = int(lesser<i64>(BAND_ROWS, pass.bottom - top));
+        const bool keeps = is_inner && run < layout.runs;
+        u64 changed = 0;
+        for (u64 pending = awake_tiles(before + mark, layout.pitch); pending;) {
+            const u64 lowest = pending & (~pending + 1), stretch = pending & ~(pending + lowest);
+            const int first = __popcll(lowest - 1), start = first * TILE_ROWS;
+            const int stop = lesser(band_rows, start + __popcll(stretch) * TILE_ROWS);
+            if (stop <= start) break;
+            changed |= stream(grid, next, layout, pass, run, top + start, (stop - start + 1) / 2, keeps) << first;
+            pending ^= stretch;
+        }
+        if (keeps) after[mark + layout.pitch] = changed;
+    } else {
+        // Bands follow each other along the lanes, margins and all, so no width leaves lanes idle.
+        const i64 slots = layout.runs + 2;
+        if (warp * KEPT_LANES >= bands * slots) return;
+        const i64 slot = lesser(warp * KEPT_LANES + lane, bands * slots - 1), run = slot % slots - 1;
+        // The last band moves up to end with the rows, and repeats a few.
+        const i64 top = pass.top + lesser(slot / slots * pass.band_rows, rows + rows % 2 - pass.band_rows);
+        stream(grid, next, layout, pass, run, top, int(pass.band_rows / 2), is_inner && run >= 0 && run < layout.runs);
+    }
+}

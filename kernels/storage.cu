@@ -1,0 +1,64 @@
+// Reading, writing, filling and counting a packed grid. Rows count from the first that is held.
+
+#include "hashing.cuh"
+#include "layout.cuh"
+
+KERNEL load_words(Array<const u64> cells, Layout layout, i64 top, i64 left, i64 rows, i64 words, Array<u64> block) {
+    for_each(rows, words, [&](i64 row, i64 word) {
+        for (i64 plane = 0; plane < layout.planes; ++plane)
+            block[(plane * rows + row) * words + word] = load_word(cells, layout, plane, top + row, left + word);
+    });
+}
+
+KERNEL store_words(Array<u64> cells, Layout layout, i64 first_plane, i64 top, i64 left, i64 planes, i64 rows,
+                   i64 words, Array<const u64> block) {
+    for_each(rows, words, [&](i64 row, i64 word) {
+        for (i64 plane = 0; plane < planes; ++plane)
+            cells[row_index(layout, first_plane + plane, top + row) + left + word] =
+                stored_run(block[(plane * rows + row) * words + word]);
+    });
+}
+
+KERNEL fill_soup(Array<u64> cells, Layout layout, u64 seed, u64 threshold, i64 highest) {
+    for_each(layout.rows, layout.runs, [&](i64 row, i64 word) {
+        const u64 counter = position_key(seed, layout.first_row + row, word);
+        u64 planes[MOST_PLANES] = {};
+        draw_states(counter, live_cells(counter, threshold), highest, layout.planes, planes);
+#pragma unroll
+        for (int plane = 0; plane < MOST_PLANES; ++plane)
+            if (plane < layout.planes) cells[row_index(layout, plane, row) + word] = stored_run(planes[plane]);
+    });
+}
+
+KERNEL digest(Array<const u64> cells, Layout layout, Array<u64> total) {
+    u64 sum = 0;
+    for_each(layout.rows, layout.runs, [&](i64 row, i64 word) {
+        for (i64 plane = 0; plane < layout.planes; ++plane)
+            if (const u64 plain = load_word(cells, layout, plane, row, word))
+                sum += word_hash(plane, layout.first_row + row, word, plain);
+    });
+    add_from_warp(total, 0, sum);
+}
+
+// totals[0] is the population. With `compares`, totals[1] counts the cells that differ from `earlier`.
+KERNEL count(Array<const u64> cells, Array<const u64> earlier, i64 compares, Layout layout, Array<u64> totals) {
+    u64 population = 0, changes = 0;
+    for_each(layout.rows, layout.runs, [&](i64 row, i64 run) {
+        u64 alive = 0, changed = 0;
+        for (i64 plane = 0, index = row_index(layout, 0, row) + run; plane < layout.planes; ++plane) {
+            alive |= cells[index];
+            if (compares) changed |= cells[index] ^ earlier[index];
+            index += layout.plane_size / 2;
+        }
+        const u64 mask = run_mask(layout, run);
+        population += __popcll(alive & mask);
+        changes += __popcll(changed & mask);
+    });
+    add_from_warp(totals, 0, population);
+    add_from_warp(totals, 1, changes);
+}
+
+// Shows that kernels compile and run here.
+KERNEL probe(Array<u32> answer) {
+    if (thread_index() == 0) answer[0] = 1;
+}
