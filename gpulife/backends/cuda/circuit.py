@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from gpulife.backends.cuda.device import BLOCK_THREADS, Device, Kernel
+from gpulife.backends.cuda.sass import Cost, Listing, alu_count
 from gpulife.backends.cuda.tuning import fastest, remembered
 from gpulife.backends.cuda.variants import KEPT_LANES, Circuit, Variant, band_rows, warps_for
 from gpulife.backends.skipping import BAND_ROWS
@@ -106,6 +107,12 @@ class CircuitStepper(Stepper):
         self._launch(variant, source, target, rows, generation, changes)
         self._seconds_stepped += self._seconds_for(depth)
 
+    def _cut(self, variant: Variant, rows: int) -> tuple[int, int]:
+        """The height of the bands, and the warps that they need."""
+        blocks = self.machine.multiprocessors * self._kernel(variant, False).blocks_per_multiprocessor
+        band = band_rows(rows, self.layout.runs, variant.waves * blocks * BLOCK_THREADS // 32, variant.depth)
+        return band, warps_for(rows, self.layout.runs, band)
+
     def _launch(
         self,
         variant: Variant,
@@ -115,13 +122,11 @@ class CircuitStepper(Stepper):
         generation: int,
         changes: Changes | None,
     ) -> None:
-        kernel, runs = self._kernel(variant, changes is not None), self.layout.runs
+        kernel = self._kernel(variant, changes is not None)
         if changes:
-            band, warps = BAND_ROWS, -(-len(rows) // BAND_ROWS) * -(-runs // KEPT_LANES)
+            band, warps = BAND_ROWS, -(-len(rows) // BAND_ROWS) * -(-self.layout.runs // KEPT_LANES)
         else:
-            resident = self.machine.multiprocessors * kernel.blocks_per_multiprocessor * BLOCK_THREADS // 32
-            band = band_rows(len(rows), runs, variant.waves * resident, variant.depth)
-            warps = warps_for(len(rows), runs, band)
+            band, warps = self._cut(variant, len(rows))
         backgrounds = self.rule.background(generation), self.rule.background(generation + 1)
         job = np.array([(rows.start, rows.stop, band, self.topology.height, *backgrounds, 2, 2**31)], _PASS)
         kernel(32 * warps, source, target, self.layout.record, job, *(changes or self._no_changes))
@@ -134,3 +139,14 @@ class CircuitStepper(Stepper):
 
     def operations_per_word(self) -> float:
         return self.circuit.gates
+
+    def cost(self) -> Cost:
+        """On a `PaperDevice`. Each CUDA stepper has this method, for scripts/kernel_cost."""
+        kernel, layout, depth = self._kernel(self.variant, False), self.layout, self.variant.depth
+        assert isinstance(kernel, Listing)
+        band, warps = self._cut(self.variant, len(layout.span))
+        turns, loop = band // 2 + depth, alu_count(kernel.loops()[0])
+        kept_words = depth * layout.rows * layout.width / 32
+        alu = 32 * warps * (alu_count(kernel.instructions) + (turns - 1) * loop) / kept_words
+        moved = 4 * layout.size * (1 + 2 * turns / band)
+        return Cost(alu, moved / kept_words, kernel)
