@@ -1,7 +1,8 @@
 """The bitwise instructions of each target, and gates written as formulas."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import permutations, product
 from typing import Any, TypeAlias, TypeVar
 
@@ -11,6 +12,15 @@ Formula: TypeAlias = int | tuple[Any, ...]
 """An input's number, ("zero",), ("not", f), or ("and" | "or" | "xor", f, g)."""
 
 Bits = TypeVar("Bits", bound=Any)
+Wire = TypeVar("Wire")
+
+# Tables of three inputs a, b, c. Those of fewer ignore the last.
+A, B, C = 0xF0, 0xCC, 0xAA
+NOT, AND, OR, XOR, AND_NOT, OR_NOT = A ^ 0xFF, A & B, A | B, A ^ B, A & ~B, A | B ^ 0xFF
+SELECT, XOR3, MAJORITY = A & B | ~A & C, A ^ B ^ C, A & B | A & C | B & C
+
+COLUMNS = ((), (0b10,), (0b1100, 0b1010), (A, B, C))
+"""By arity, the table of each input."""
 
 _ZERO: Formula = ("zero",)
 _BASIC = (("not", 0), ("and", 0, 1), ("or", 0, 1), ("xor", 0, 1), ("and", 0, ("not", 1)))
@@ -18,6 +28,7 @@ _ORN = ("or", 0, ("not", 1))
 _BSL = ("or", ("and", 0, 1), ("and", ("not", 0), 2))
 _EOR3 = ("xor", ("xor", 0, 1), 2)
 _BCAX = ("xor", 0, ("and", 1, ("not", 2)))
+_WITH_SHA3 = (*_BASIC, _ORN, _BSL, _EOR3, _BCAX)
 
 
 @dataclass(frozen=True)
@@ -27,17 +38,25 @@ class GateSet:
     name: str
     instructions: tuple[Formula, ...] | None
 
+    @cached_property
+    def tables(self) -> frozenset[int]:
+        """The three-input tables that are one instruction, which may ignore some of the inputs."""
+        if self.instructions is None:
+            return frozenset(range(256))
+        orders = list(permutations((A, B, C)))
+        return frozenset(evaluate(each, order, 0xFF) for each in self.instructions for order in orders)
+
     def allows(self, gate: Gate) -> bool:
         arity = len(gate.inputs)
         if self.instructions is None or arity == 0:
             return arity <= 3
-        return (arity, gate.table) in instruction_formulas(self.instructions)
+        return (arity, gate.table) in _instruction_formulas(self.instructions)
 
 
 LUT3 = GateSet("lut3", None)
 TWO_INPUT = GateSet("two-input", _BASIC)
 NEON = GateSet("neon", (*_BASIC, _ORN, _BSL))
-NEON_SHA3 = GateSet("neon-sha3", (*_BASIC, _ORN, _BSL, _EOR3, _BCAX))
+NEON_SHA3 = GateSet("neon-sha3", _WITH_SHA3)
 GATE_SETS = (LUT3, TWO_INPUT, NEON, NEON_SHA3)
 
 
@@ -59,8 +78,7 @@ def evaluate(expression: Formula, inputs: tuple[Bits, ...], ones: Bits) -> Bits:
 
 
 def table_of(expression: Formula, arity: int) -> int:
-    columns = ((), (0b10,), (0b1100, 0b1010), (0xF0, 0xCC, 0xAA))[arity]
-    return evaluate(expression, columns, (1 << (1 << arity)) - 1)
+    return evaluate(expression, COLUMNS[arity], (1 << (1 << arity)) - 1)
 
 
 def _arity(expression: Formula) -> int:
@@ -76,7 +94,7 @@ def _renumbered(expression: Formula, numbers: tuple[int, ...]) -> Formula:
 
 
 @cache
-def instruction_formulas(instructions: tuple[Formula, ...]) -> dict[tuple[int, int], Formula]:
+def _instruction_formulas(instructions: tuple[Formula, ...]) -> dict[tuple[int, int], Formula]:
     """The instructions in every order of their inputs, by arity and table."""
     found: dict[tuple[int, int], Formula] = {}
     for instruction in instructions:
@@ -111,9 +129,27 @@ def _short_formulas(arity: int) -> dict[int, Formula]:
     return found
 
 
+def table_formula(table: int, arity: int = 3) -> Formula:
+    return _instruction_formulas(_WITH_SHA3).get((arity, table)) or _short_formulas(arity)[table]
+
+
 def formula(gate: Gate) -> Formula:
     """The gate as an expression, in the shape that LLVM turns into one instruction where there is one."""
-    arity = len(gate.inputs)
-    assert NEON_SHA3.instructions
-    instruction = instruction_formulas(NEON_SHA3.instructions).get((arity, gate.table))
-    return instruction or _short_formulas(arity)[gate.table]
+    return table_formula(gate.table, len(gate.inputs))
+
+
+def expanded(table: int, inputs: tuple[Wire, ...], gate: Callable[..., Wire]) -> Wire:
+    """A table that is no instruction, made by calls of `gate(simpler table, *inputs)`."""
+    if table == MAJORITY:  # in this form an adder's sum and carry share a gate
+        return gate(SELECT, gate(XOR, *inputs[:2]), inputs[2], inputs[0])
+
+    def build(expression: Formula) -> Wire:
+        match expression:
+            case int():
+                return inputs[expression]
+            case ("and", ("not", negated), other) | ("and", other, ("not", negated)):
+                return gate(AND_NOT, build(other), build(negated))
+        operation, *operands = expression
+        return gate({"not": NOT, "and": AND, "or": OR, "xor": XOR}[operation], *map(build, operands))
+
+    return build(table_formula(table))

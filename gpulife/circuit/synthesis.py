@@ -1,78 +1,71 @@
-"""From a rule to its stencil."""
+"""From a rule to its stencil: a known one, a cached one, or a new one."""
 
-from gpulife.circuit.gates import LUT3, GateSet, formula
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from gpulife import files
+from gpulife.circuit.gates import GateSet
 from gpulife.circuit.interpreter import gates_per_cell
-from gpulife.circuit.stencil import Cell, Gate, Node, Parameter, Signal, Stencil
+from gpulife.circuit.stencil import Cell, Gate, Node, Signal, Stencil
+from gpulife.circuit.tables import members_of
+from gpulife.circuit.verification import agrees
 from gpulife.rules.base import Rule
-from gpulife.rules.lifelike import NEIGHBOURS, LifeLike, Neighbourhood
+from gpulife.rules.twostate import Neighbourhood
 
 __all__ = ["gates_per_cell", "masked_lifelike", "synthesize"]
 
-
-class _Builder:
-    def __init__(self, gate_set):
-        self.gate_set, self.nodes = gate_set, []
-
-    def node(self, node):
-        if node not in self.nodes:
-            self.nodes.append(node)
-        return Signal(self.nodes.index(node))
-
-    def gate(self, table, *inputs):
-        gate = Gate(table, inputs)
-        return self.node(gate) if self.gate_set.allows(gate) else self.lower(formula(gate), inputs)
-
-    def lower(self, f, inputs):
-        if isinstance(f, int):
-            return inputs[f]
-        table = {"zero": 0, "not": 1, "and": 8, "or": 14, "xor": 6}[f[0]]
-        return self.node(Gate(table, tuple(self.lower(g, inputs) for g in f[1:])))
+_FOLDER = Path(__file__).parent
+KNOWN = _FOLDER / "known.json"
+"""Circuits from searches far longer than a user would wait for, by rule and gate set."""
 
 
-def _life(b):
-    c = b.node(Cell(0))
-    lo, hi = (b.gate(t, c.moved(-1), c, c.moved(1)) for t in (0x96, 0xE8))
-    s0 = b.gate(0xB2, hi, lo.moved(0, 1), hi.moved(0, 1))
-    s1 = b.gate(0x42, lo, lo.moved(0, 1), s0)
-    s2 = b.gate(0x94, hi, hi.moved(0, 1), s0)
-    rows = []
-    for y, other in ((0, -1), (1, 2)):
-        t0 = b.gate(0x96, lo, lo.moved(0, 1), lo.moved(0, other))
-        t2 = b.gate(0x16, hi.moved(0, other), s2, b.gate(0xB8, s0, s1, t0))
-        rows.append(((b.gate(0xA8, c.moved(0, y), t0, t2),),))
-    return Stencil(tuple(b.nodes), tuple(rows))
+def to_json(stencil: Stencil) -> dict[str, Any]:
+    """A cell is [plane, z], a gate [table, inputs] and a signal [node, x, y]."""
+    return {"nodes": stencil.nodes, "outputs": stencil.outputs}
 
 
-def _counted(b, neighbourhood, leaves):
-    c = b.node(Cell(0))
-    column, bits = [c.moved(x, y) for x, y in NEIGHBOURS[neighbourhood]], []
-    while column:
-        carries = []
-        while len(column) > 1:
-            group, column = column[:3], column[3:]
-            low, high = (0x96, 0xE8) if len(group) == 3 else (6, 8)
-            column.append(b.gate(low, *group))
-            carries.append(b.gate(high, *group))
-        bits, column = bits + column, carries
-    level = [b.gate(0xCA, c, leaves[9 + n], leaves[n]) for n in range(9)]
-    for bit in bits:
-        level = [
-            b.gate(0xCA, bit, *level[i : i + 2][::-1]) if level[i + 1 : i + 2] else level[i]
-            for i in range(0, len(level), 2)
-        ]
-    return Stencil(tuple(b.nodes), (((level[0],),),))
+def from_json(stored: dict[str, Any]) -> Stencil:
+    def signals(items: list[list[int]]) -> tuple[Signal, ...]:
+        return tuple(Signal(*item) for item in items)
+
+    def node(first: int, second: Any) -> Node:
+        return Cell(first, second) if isinstance(second, int) else Gate(first, signals(second))
+
+    return Stencil(
+        tuple(node(*item) for item in stored["nodes"]),
+        tuple(tuple(map(signals, row)) for row in stored["outputs"]),
+    )
+
+
+def _verified(rule: Rule, gate_set: GateSet) -> Stencil | None:
+    from gpulife.circuit.families import design
+
+    known = json.loads(KNOWN.read_bytes()).get(rule.key, {}).get(gate_set.name)
+    stencil = from_json(known) if known else design(rule, gate_set, synthesize)
+    if stencil and not agrees(stencil, rule):
+        raise AssertionError(f"the {gate_set.name} circuit for {rule.text} does not follow the rule")
+    return stencil
 
 
 def synthesize(rule: Rule, gate_set: GateSet) -> Stencil | None:
-    if not isinstance(rule, LifeLike):
+    """The smallest stencil that a short search finds, or None if the rule has none of sensible size."""
+    if rule.reach > 1:
         return None
-    b = _Builder(gate_set)
-    if rule.text == "B3/S23":
-        return _life(b)
-    bits = [n in counts for counts in (rule.birth, rule.survival) for n in range(9)]
-    return _counted(b, rule.neighbourhood, [b.node(Gate(int(bit), ())) for bit in bits])
+    key = repr((files.source_hash(_FOLDER), gate_set.name, [member.key for member in members_of(rule)]))
+
+    def make() -> bytes:
+        stencil = _verified(rule, gate_set)
+        return json.dumps(stencil and to_json(stencil)).encode()
+
+    stored = json.loads(files.cached("circuits", key, make))
+    return from_json(stored) if stored else None
 
 
+@cache
 def masked_lifelike(gate_set: GateSet, neighbourhood: Neighbourhood) -> Stencil:
-    b = _Builder(gate_set)
-    return _counted(b, neighbourhood, [b.node(Parameter(n)) for n in range(18)])
+    """Every Life-like rule at once: parameter n says that n neighbours give birth, and 9 + n survival."""
+    from gpulife.circuit.families import masked
+
+    return masked(gate_set, neighbourhood)
