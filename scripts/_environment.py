@@ -1,8 +1,8 @@
 """Sets up the checkout's virtual environment for scripts/run and scripts/test. Standard library only."""
 
-import ctypes
 import hashlib
 import os
+import runpy
 import subprocess
 import sys
 import venv
@@ -11,25 +11,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 WINDOWS = sys.platform == "win32"
-COMPUTE_CAPABILITY = (75, 76)  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR
-
-
-def cuda_extra():
-    """The extra that suits the NVIDIA driver and first card, or None without them."""
-    try:
-        driver = ctypes.CDLL("nvcuda.dll" if WINDOWS else "libcuda.so.1")
-    except OSError:
-        return None
-    version, device, major, minor = (ctypes.c_int() for _ in range(4))
-    if driver.cuInit(0) or driver.cuDeviceGet(ctypes.byref(device), 0):
-        return None
-    driver.cuDriverGetVersion(ctypes.byref(version))
-    for value, attribute in zip((major, minor), COMPUTE_CAPABILITY, strict=True):
-        driver.cuDeviceGetAttribute(ctypes.byref(value), attribute, device)
-    # CUDA 13 compiles for nothing older than Turing, though its drivers still run those cards.
-    if version.value >= 13000 and (major.value, minor.value) >= (7, 5):
-        return "cuda13"
-    return "cuda12" if version.value >= 12000 else None
 
 
 def _install(folder, python, extras):
@@ -60,7 +41,10 @@ class Environment:
 
     def cuda_extra(self):
         """The one installed (waking the driver can take a second), or else the one to install."""
-        return next((extra for extra in self.extras if extra.startswith("cuda")), None) or cuda_extra()
+        if installed := [extra for extra in self.extras if extra.startswith("cuda")]:
+            return installed[0]
+        driver = runpy.run_path(str(ROOT / "gpulife" / "nvidia.py"))["find_driver"]()
+        return driver and driver.extra
 
     def require(self, *extras):
         wanted = sorted({*self.extras, *filter(None, extras)})

@@ -6,7 +6,7 @@ This file reads them. checkpoint_writer.py writes them.
 import json
 import os
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from gpulife.backends.base import Grid
 from gpulife.errors import FormatError
 from gpulife.formats.checkpoint_bands import Band, Damage, read_bands
 from gpulife.rules import Rule, Topology, parse_rule
+from gpulife.rules.topology import parse_topology
 
 MANIFEST = "manifest.json"
 FORMAT = "gpulife checkpoint"
@@ -37,7 +38,7 @@ class Manifest:
             "version": VERSION,
             "rule": str(self.rule),
             "rule_file": self.rule.rule_file,
-            "grid": asdict(self.topology),
+            "grid": str(self.topology),
             "generation": self.generation,
             "metadata": self.metadata,
             "bands": [band._asdict() for band in self.bands],
@@ -56,8 +57,8 @@ def folder_of(path: str | os.PathLike[str]) -> Path:
 
 
 def is_checkpoint(path: str | os.PathLike[str]) -> bool:
-    """Whether this is a folder with a manifest, or the manifest. It may still prove damaged."""
-    return os.path.isfile(folder_of(path) / MANIFEST)  # noqa: PTH113 (Path's raises on a long name)
+    """Whether this is a folder, or the manifest in one: no pattern is either. Reading tells the rest."""
+    return bool(path) and os.path.isdir(folder_of(path))  # noqa: PTH112  (Path's own raises on a long name)
 
 
 def damaged(folder: Path, cause: object) -> FormatError:
@@ -67,6 +68,8 @@ def damaged(folder: Path, cause: object) -> FormatError:
 def read_manifest(folder: Path) -> Manifest:
     try:
         record = json.loads((folder / MANIFEST).read_bytes())
+    except FileNotFoundError:
+        raise FormatError(f"{folder} is a folder, but no checkpoint: it has no {MANIFEST}") from None
     except OSError as error:
         raise FormatError(f"cannot read {folder / MANIFEST}: {error.strerror}") from error
     except (ValueError, RecursionError):
@@ -82,14 +85,30 @@ def read_manifest(folder: Path) -> Manifest:
         raise damaged(folder, f"{MANIFEST} fails its checksum")
     try:
         return Manifest(
-            parse_rule(record["rule"], embedded=record["rule_file"], trusted=False),
-            Topology(**record["grid"]),
-            int(record["generation"]),
-            [Band(**band) for band in record["bands"]],
+            parse_rule(record["rule"], embedded=record["rule_file"], trusted=False).on(None),
+            _topology(record["grid"]),
+            _natural(record["generation"]),
+            [
+                Band(str(band["file"]), *(_natural(band[n]) for n in Band._fields[1:]))
+                for band in record["bands"]
+            ],
             {"seed": None, "anchor": None} | record["metadata"],
         )
-    except (KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise damaged(folder, f"{MANIFEST} has a bad or missing field ({error})") from error
+
+
+def _natural(value: object) -> int:
+    if not isinstance(value, int) or not 0 <= value < 2**63:
+        raise ValueError(f"{value!r} is not a count")
+    return value
+
+
+def _topology(suffix: str) -> Topology:
+    topology = parse_topology(suffix.removeprefix(":"))
+    if topology is None or not all(topology.shape):
+        raise ValueError(f"{suffix!r} is not a bounded grid")
+    return topology
 
 
 def read_grid(folder: Path, manifest: Manifest, backend: str) -> Grid:

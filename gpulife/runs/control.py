@@ -11,7 +11,6 @@ from gpulife.runs.plan import Plan
 from gpulife.runs.signals import Signals
 
 CALL_SECONDS = 0.25  # how long a signal or a deadline may have to wait
-_ROUND = 96  # a multiple of every fusion depth
 _GROWTH = 16
 
 
@@ -36,7 +35,7 @@ class Control:
         """`fused` is the generations in one pass over the grid: a shorter call would take nearly as long."""
         now = time.monotonic()
         stride = max(fused, int(self._stride))
-        stride -= stride % (_ROUND if stride >= _ROUND >= fused else fused)
+        stride -= stride % fused
         save = now >= self._next_save
         if self._signals.save_asked:
             save, self._signals.save_asked = True, False

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from gpulife import analysis
+from gpulife.backends import cuda_problem
 from gpulife.errors import GpulifeError, GridTooLarge, InputError
 from gpulife.formats.checkpoint_writer import CheckpointWriter, claim
 from gpulife.runs.control import Control
@@ -90,7 +91,7 @@ class Run:
         universe, report = self.universe, self.report
         self._announce()
         if not self._finished():
-            universe.grid.prepare(min(self._generations_left(), 2**40))
+            self._prepare()
         self.progress.start(universe.generation, self.goal)
         while not self._finished():
             decision = self.control.decide(universe.grid.fused)
@@ -126,10 +127,17 @@ class Run:
 
     def _announce(self) -> None:
         universe = self.universe
-        reason = ""
+        problem = self.plan.backend == "auto" and cuda_problem()
+        reason = f", as {problem}" if problem else ""
         self.progress.say(f"{title(universe)}; backend {universe.backend}{reason}")
         if self.start.earlier:
             self.progress.say(f"resuming from generation {universe.generation:,} in {self.plan.checkpoint}")
+
+    def _prepare(self) -> None:
+        """Compile for each length of call that is foreseen, so that no compiling is timed as stepping."""
+        left = min(self._generations_left(), 2**40)
+        for generations in (left, min(left, self.stats.every) - 1, 1) if self.stats else (left,):
+            self.universe.grid.prepare(generations)
 
     def _generations_left(self) -> int:
         return 2**63 if self.goal is None else self.goal - self.universe.generation

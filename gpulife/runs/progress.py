@@ -26,7 +26,7 @@ def printable(text: object) -> str:
 
 
 class Progress:
-    def __init__(self, quiet: bool) -> None:
+    def __init__(self, quiet: bool = False) -> None:
         self._quiet = quiet
         self._terminal = sys.stderr.isatty()
         self._bar: rich.progress.Progress | None = None

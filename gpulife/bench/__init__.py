@@ -1,0 +1,1 @@
+"""The benchmark: every backend, and Golly, on the same soups."""

@@ -1,0 +1,197 @@
+"""Timing each engine on a case, and checking that they reach the same cells."""
+
+import contextlib
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gpulife.arguments import Size
+from gpulife.backends import cuda_problem, grid_class
+from gpulife.backends.diagnosis import hardware_limit, probe
+from gpulife.backends.memory import size_text
+from gpulife.backends.packed import PackedGrid
+from gpulife.bench import golly
+from gpulife.bench.machine import software
+from gpulife.bench.suite import DENSITY, SEED, Case, cases
+from gpulife.errors import BackendError, GridTooLarge, InputError, RuleError
+from gpulife.universe import Universe
+
+# Slowest first, so that each can afford to repeat what those before it did.
+ENGINES = (golly.NAME, "numpy", "cpu", "cuda")
+# Unless both are asked for, an engine sits out the grids that would take it minutes.
+_MOST_CELLS = {golly.NAME: 2**24, "numpy": 2**24, "cpu": 2**30}
+_REPEATS = 3
+_WINDOW = 100
+
+
+@dataclass
+class Timing:
+    case: Case
+    engine: str
+    kernel: str
+    generations: int
+    seconds: float
+    hardware_limit: float | None = None
+    agreement: dict[str, bool] = field(default_factory=dict)  # with each engine that it was compared with
+
+    @property
+    def rate(self) -> float:
+        return self.case.cells * self.generations / self.seconds
+
+    @property
+    def share(self) -> float | None:
+        return self.rate / self.hardware_limit if self.hardware_limit else None
+
+    def compared(self, agreed: bool) -> str:
+        return ", ".join(engine for engine, same in self.agreement.items() if same == agreed)
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "name": self.case.name,
+            "rule": str(self.case.rule),
+            "size": size_text(self.case.topology),
+            "cells": self.case.cells,
+            "backend": self.engine,
+            "kernel": self.kernel,
+            "generations": self.generations,
+            "seconds": self.seconds,
+            "cell_updates_per_second": self.rate,
+            "hardware_limit": self.hardware_limit,
+            "share_of_limit": self.share,
+            "agrees_with": self.compared(agreed=True),
+            "differs_from": self.compared(agreed=False),
+        }
+
+
+@dataclass
+class Results:
+    hardware: dict[str, str]  # of each engine
+    timings: list[Timing]
+
+    def record(self) -> dict[str, Any]:
+        return software() | {
+            "hardware": self.hardware,
+            "density": DENSITY,
+            "seed": SEED,
+            "agree": not any(timing.compared(agreed=False) for timing in self.timings),
+            "results": [timing.record() for timing in self.timings],
+        }
+
+
+def benchmark(
+    rules: Sequence[str],
+    families: Sequence[str],
+    sizes: Sequence[Size],
+    engines: Sequence[str],
+    seconds: float,
+    say: Callable[[str], None],
+) -> Results:
+    """Step for about `seconds` for each figure. An empty choice stands for the default one."""
+    hardware = _working_engines(engines)
+    chosen = cases(rules, families, sizes, gpu="cuda" in hardware)
+    most_cells = {} if engines and sizes else _MOST_CELLS
+    timings, refusal = [], "the grids are too large for these backends, or bgolly lacks the rules"
+    for number, case in enumerate(chosen, 1):
+        say(f"[{number}/{len(chosen)}] {case.name[:60]}, {size_text(case.topology)}")
+        done: list[tuple[Timing, str]] = []
+        for engine in (engine for engine in hardware if case.cells <= most_cells.get(engine, case.cells)):
+            try:
+                timed = (
+                    _time_golly(case, seconds) if engine == golly.NAME else _time(case, engine, seconds, done)
+                )
+                done += [timed] if timed else []
+            except (GridTooLarge, RuleError) as error:
+                refusal = str(error)
+                say(f"{engine} is left out: {refusal}")
+        timings += [timing for timing, _ in reversed(done)]
+    if not timings:
+        raise InputError(f"nothing was timed: {refusal}")
+    return Results(hardware, timings)
+
+
+def _working_engines(asked_for: Sequence[str]) -> dict[str, str]:
+    """The hardware of those asked for, which must work, or else of all that are there."""
+    asked_for = [grid_class(name).backend if name == "auto" else name for name in asked_for]
+    for name in asked_for:
+        if name == "cuda-emulated":
+            raise InputError("cuda-emulated is a debugging aid whose speed means nothing, so it is not timed")
+        if name not in ENGINES:
+            raise InputError(f"unknown backend {name!r}: choose from {', '.join(reversed(ENGINES))}")
+    absent = {golly.NAME: not golly.find(), "cuda": not asked_for and cuda_problem()}
+    if absent[golly.NAME] and golly.NAME in asked_for:
+        raise BackendError("bgolly is not on the PATH: install Golly")
+    hardware = {}
+    for name in (name for name in ENGINES if name in (asked_for or ENGINES) and not absent.get(name)):
+        works, hardware[name] = (True, f"{golly.find()}, one core") if name == golly.NAME else probe(name)
+        if not works:
+            raise BackendError(hardware[name])
+    return hardware
+
+
+def _fingerprint(universe: Universe, engine: str) -> str:
+    """What to compare with this engine's result. bgolly gives the live cells, but not where they lie."""
+    return str(universe.box.trimmed().digest()) if engine == golly.NAME else universe.digest
+
+
+def _time_golly(case: Case, seconds: float) -> tuple[Timing, str] | None:
+    run = golly.run(golly.find() or golly.NAME, case, "cpu", seconds)
+    if run is None or run.seconds <= 0:
+        return None
+    timing = Timing(case, golly.NAME, run.algorithm, run.generations, run.seconds)
+    return timing, _fingerprint(run.cells, golly.NAME)
+
+
+def _time(case: Case, backend: str, seconds: float, slower: list[tuple[Timing, str]]) -> tuple[Timing, str]:
+    universe = case.soup(backend)
+    grid = universe.grid
+    grid.skipping = False  # the dense rate, which does not depend on how soon a soup settles
+    grid.prepare(1024, tune=True)
+
+    def step_fresh_soup(generations: int) -> float:
+        grid.fill_soup(DENSITY, SEED)
+        grid.generation = 0
+        grid.prepare(generations)
+        grid.synchronize()
+        started = time.perf_counter()
+        grid.step(generations)
+        grid.synchronize()
+        return time.perf_counter() - started
+
+    generations, times = grid.fused, [step_fresh_soup(grid.fused)]
+    while times[0] < seconds / _REPEATS / 2:
+        generations *= max(2, min(32, round(seconds / _REPEATS / times[0])))
+        times = [step_fresh_soup(generations)]
+    times += [step_fresh_soup(generations) for _ in range(_REPEATS - 1)]
+    kernel = grid.stepper.describe() if isinstance(grid, PackedGrid) else "reference"
+    timing = Timing(case, backend, kernel, generations, statistics.median(times), hardware_limit(grid))
+    fingerprint = _fingerprint(universe, backend)
+
+    for other, expected in slower:
+        if other.generations > 4 * _REPEATS * generations:
+            continue  # too far for this engine; a faster one will make the comparison
+        step_fresh_soup(other.generations)
+        agrees = _fingerprint(universe, other.engine) == expected
+        timing.agreement[other.engine] = other.agreement[backend] = agrees
+    has_window = min(universe.shape) > 2 * grid.fused * case.rule.reach
+    if backend != "numpy" and "numpy" not in timing.agreement and has_window:
+        with contextlib.suppress(RuleError):  # a mixed world's regions may not fit a window
+            timing.agreement["numpy (a window)"] = _window_agrees(universe, step_fresh_soup)
+    return timing, fingerprint
+
+
+def _window_agrees(universe: Universe, step_fresh_soup: Callable[[int], float]) -> bool:
+    """Check one pass over a grid too large for the reference, on cells that depend only on one corner."""
+    rule, generations = universe.grid.rule, universe.grid.fused
+    rim = generations * rule.reach
+    # The far corner has the largest offsets, but regions are placed from the near one.
+    span = slice(_WINDOW + 2 * rim) if rule.region_planes else slice(-_WINDOW - 2 * rim, None)
+    corner, inside = (span,) * rule.dimensions, (slice(rim, -rim),) * rule.dimensions
+    step_fresh_soup(0)
+    reference = Universe.from_array(universe[corner], rule, backend="numpy")
+    reference.step(generations)
+    step_fresh_soup(generations)
+    return np.array_equal(universe[corner][inside], reference[inside])

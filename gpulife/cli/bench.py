@@ -1,0 +1,95 @@
+import json
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gpulife.cli import sources, tables
+from gpulife.errors import BackendError
+from gpulife.runs.durations import parse_duration
+from gpulife.runs.progress import Progress, rate_text
+
+if TYPE_CHECKING:
+    from gpulife.bench.measure import Timing
+
+_Texts = list[str] | None
+
+
+def bench(
+    rules: Annotated[
+        _Texts, typer.Option("--rule", "-r", metavar="RULE", help="Time this rule. May be repeated.")
+    ] = None,
+    families: Annotated[
+        _Texts,
+        typer.Option(
+            "--family", metavar="NAME", help="Time this family, such as Life. Default: all of them."
+        ),
+    ] = None,
+    sizes: Annotated[
+        _Texts, typer.Option("--size", "-s", metavar="WxH", help="Use this size. May be repeated.")
+    ] = None,
+    backends: Annotated[
+        _Texts,
+        typer.Option(
+            "--backend", "-b", metavar="NAME", help="cuda, cpu, numpy or bgolly. Default: all that work."
+        ),
+    ] = None,
+    gpu: sources.Gpu = None,
+    duration: Annotated[
+        str, typer.Option("--time", metavar="TIME", help="About how long to step for each figure.")
+    ] = "0.3s",
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save the results as .json or .csv.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the results as .png, .svg or .pdf.")
+    ] = None,
+    as_json: sources.Json = False,
+) -> None:
+    """Time every backend, and Golly, on the same soups, and check that they agree."""
+    seconds = parse_duration(duration)
+    tables.check_table_path(output)
+    tables.check_plot_path(plot)
+    sources.choose_backend("auto", gpu)
+    from gpulife.bench.measure import benchmark
+    from gpulife.bench.plot import draw_bench
+
+    results = benchmark(rules or [], families or [], sizes or [], backends or [], seconds, Progress().say)
+    record = results.record()
+    if as_json:
+        print(json.dumps(record))
+    else:
+        print(*(f"{engine}: {hardware}" for engine, hardware in results.hardware.items()), "", sep="\n")
+        tables.show(_table(results.timings))
+    if output and output.suffix.lower() == ".json":
+        tables.save_json(record, output)
+    elif output:
+        rows = record["results"]
+        tables.save(tables.Table(list(rows[0]), [list(row.values()) for row in rows]), output)
+    if plot:
+        title = "; ".join(results.hardware[name] for name in ("cuda", "cpu") if name in results.hardware)
+        tables.save_plot(plot, partial(draw_bench, timings=results.timings, title=title))
+    if wrong := next((timing for timing in results.timings if timing.compared(agreed=False)), None):
+        others = wrong.compared(agreed=False)
+        raise BackendError(f"{wrong.engine} and {others} reached different cells under {wrong.case.rule}")
+
+
+def _table(timings: "list[Timing]") -> tables.Table:
+    from gpulife.backends.memory import size_text
+
+    def row(timing: "Timing") -> list[object]:
+        rivals = [other.rate for other in timings if other.case is timing.case]
+        wrong = timing.compared(agreed=False)
+        return [
+            timing.case.name[:30],
+            size_text(timing.case.topology),
+            timing.engine,
+            rate_text(timing.rate).rjust(9),
+            f"{timing.rate / min(rivals):,.0f}x".rjust(8) if timing.rate >= 1.5 * min(rivals) else "",
+            "" if timing.share is None else f"{timing.share:8.0%}",
+            f"NO: differs from {wrong}" if wrong else timing.compared(agreed=True) or "(not compared)",
+        ]
+
+    columns = ["rule", "size", "backend", "updates/s", "speed-up", "of limit", "agrees with"]
+    return tables.Table(columns, [row(timing) for timing in timings])

@@ -1,0 +1,84 @@
+import csv
+import json
+
+import pytest
+
+from gpulife.backends.cpu.grid import CpuGrid
+from gpulife.bench import golly
+from gpulife.bench.suite import FAMILIES, cases
+from gpulife.cli import execute
+
+
+def bench(options):
+    return execute(["bench", "--time", "1ms", *options.split()])
+
+
+def test_the_table_json_and_plot_hold_the_same_figures(tmp_path, capsys):
+    files = f"-o {tmp_path}/b.json --plot {tmp_path}/b.svg"
+    assert bench(f"-r Life -s 200x120 -s 64 -b cpu -b numpy {files}") == 0
+    results = json.loads((tmp_path / "b.json").read_text())["results"]
+    assert [(row["size"], row["backend"]) for row in results] == [
+        (size, backend) for size in ("200x120", "64x64") for backend in ("cpu", "numpy")
+    ]
+    cpu = results[0]
+    assert cpu["agrees_with"] == "numpy"
+    assert cpu["cell_updates_per_second"] == pytest.approx(200 * 120 * cpu["generations"] / cpu["seconds"])
+    assert cpu["share_of_limit"] == pytest.approx(cpu["cell_updates_per_second"] / cpu["hardware_limit"])
+    assert capsys.readouterr().out.count("200x120") == 2
+    assert "B3/S23, by size" in (tmp_path / "b.svg").read_text()
+
+
+def test_a_grid_with_no_rival_is_checked_on_a_window(tmp_path):
+    assert bench(f"-r Life -s 300x260 -b cpu -o {tmp_path}/b.csv") == 0
+    (row,) = csv.DictReader((tmp_path / "b.csv").read_text().splitlines())
+    assert (row["agrees_with"], row["differs_from"]) == ("numpy (a window)", "")
+
+
+@pytest.mark.parametrize("backends", ["-b cpu -b numpy", "-b cpu"])
+def test_a_wrong_backend_fails_the_benchmark(backends, monkeypatch, capsys):
+    step = CpuGrid.step
+    monkeypatch.setattr(CpuGrid, "step", lambda grid, n: step(grid, n + (n > 0 and len(grid.rows) == 260)))
+    assert bench(f"-r Life -s 300x260 {backends} --json") == 1
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["agree"] is False
+    assert "reached different cells" in printed.err
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("-b cuda-emulated", "debugging aid"),
+        ("-b tpu", "unknown backend"),
+        ("-b numpy --family Death", "choose from Life"),
+        ("-b numpy -r Life -s 9000000", "largest that fits"),
+        ("-o results.txt", ".json"),
+    ],
+)
+def test_refusals(options, cause, capsys):
+    assert bench(options) == 1
+    assert cause in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_every_family_has_a_case_of_about_the_size_asked_for():
+    chosen = cases([], [], ["64x64"], gpu=False)
+    assert [(case.name, case.cells) for case in chosen] == [(name, 64 * 64) for name in FAMILIES]
+    assert chosen[-1].topology.kind == "klein"
+
+
+@pytest.mark.parametrize(
+    ("rule", "algorithm"),
+    [
+        ("B3/S23", "QuickLife"),
+        ("B03/S23", "QuickLife"),
+        ("/2/3", "Generations"),
+        ("Bugs", "Larger than Life"),
+        ("Forerunner", "RuleLoader"),
+    ],
+)
+def test_golly_steps_the_same_soup_to_the_same_cells(rule, algorithm, need):
+    (case,) = cases([rule], [], ["64x48"], gpu=False)
+    run = golly.run(need("bgolly", "golly"), case, "numpy", seconds=1e-5)
+    expected = case.soup("numpy")
+    expected.step(run.generations)
+    assert run.algorithm == algorithm
+    assert run.cells.box.trimmed().digest() == expected.box.trimmed().digest()

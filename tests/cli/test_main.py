@@ -1,0 +1,47 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import gpulife
+from gpulife.cli import COMMANDS, execute
+
+ROOT = Path(gpulife.__file__).parents[1]
+
+
+def python(*arguments, **options):
+    return subprocess.run([sys.executable, *arguments], cwd=ROOT, text=True, timeout=60, **options)
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys; from gpulife.cli import execute; execute([]); print(*sys.modules, file=sys.stderr)"
+    shown = python("-c", script, capture_output=True)
+    assert "bench" in shown.stdout
+    assert not {"numpy", "numba", "matplotlib", "OpenGL", "cupy"} & set(shown.stderr.split())
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(command, capsys):
+    assert execute([command, "--help"]) == 0
+    assert command in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("arguments", [["fly"], ["--size"], ["run", "--size"], ["run", "a", "b"]])
+def test_a_usage_error_is_one_line(arguments, capsys):
+    assert execute(arguments) == 2
+    assert capsys.readouterr().err.count("\n") == 1
+
+
+def test_a_file_name_cannot_break_the_line_or_steer_the_terminal(capsys):
+    assert execute(["run", "a\nb\x1b[2J.rle", "-b", "numpy"]) == 1
+    assert capsys.readouterr().err[:-1].isprintable()
+
+
+def test_a_closed_pipe_is_one_line():
+    reader, writer = os.pipe()
+    os.close(reader)
+    ended = python("-m", "gpulife", "--version", stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (ended.returncode, ended.stderr) == (141, "gpulife: standard output was closed\n")

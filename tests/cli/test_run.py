@@ -1,0 +1,292 @@
+import csv
+import io
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gpulife.backends import reference
+from gpulife.cli import execute
+from gpulife.universe import Universe, load
+
+SOUP = "--size 70x40 --density 0.375 --seed 1"
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run(capsys):
+    def result(options, status=0):
+        assert execute(["run", "--backend", "numpy", "--json", *options.split()]) == status
+        return json.loads(capsys.readouterr().out)
+
+    return result
+
+
+@pytest.fixture
+def refusal(capsys):
+    """The one line of a command that fails, having changed no file."""
+
+    def files():
+        return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+    def line(options):
+        before = files()
+        assert execute(["run", "--backend", "numpy", *options.split()]) != 0
+        printed = capsys.readouterr()
+        assert (printed.out, printed.err.count("\n"), files()) == ("", 1, before)
+        return printed.err
+
+    return line
+
+
+def soup(generations):
+    universe = Universe.soup(70, 40, density=0.375, seed=1, backend="numpy")
+    universe.step(generations)
+    return universe
+
+
+def rows(path):
+    return list(csv.DictReader(Path(path).read_text().splitlines()))
+
+
+def generations_in(path):
+    return [int(row["generation"]) for row in rows(path)]
+
+
+def test_json_and_output_describe_the_last_generation(run):
+    result, expected = run(f"{SOUP} --generations 130 --output end.npy"), soup(130)
+    np.testing.assert_array_equal(np.load("end.npy"), expected.to_numpy())
+    described = {
+        "rule": "B3/S23",
+        "width": 70,
+        "height": 40,
+        "backend": "numpy",
+        "seed": 1,
+        "generation": 130,
+    }
+    assert (
+        described | {"population": expected.population, "digest": expected.digest}
+    ).items() <= result.items()
+    assert result["cell_updates_per_second"] == pytest.approx(70 * 40 * 130 / result["seconds"])
+
+
+def test_fast_backends_give_the_same_result_and_statistics(run, fast_backend):
+    expected = run(f"{SOUP} -g 250 --stats a.csv")
+    result = run(f"{SOUP} -g 250 --stats b.csv --backend {fast_backend}")
+    assert (result["backend"], result["digest"]) == (fast_backend, expected["digest"])
+    assert rows("b.csv") == rows("a.csv")
+
+
+def test_an_unseeded_run_reports_a_seed_that_repeats_it(run):
+    first = run("--size 50 -g 5")
+    assert run(f"--size 50x50 -g 5 --seed {first['seed']}")["digest"] == first["digest"]
+
+
+def test_a_pattern_with_no_size_runs_on_the_plane(run):
+    start, later = run("glider -g 0"), run("glider -g 4e2")
+    assert [b - a for a, b in zip(start["origin"], later["origin"], strict=True)] == [100, 100]
+    assert (later["bounded"], later["width"], later["digest"]) == (False, 3, start["digest"])
+
+
+def test_the_summary_leaves_standard_output_to_a_pattern(capfd, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"3o!")))
+    assert execute(["run", "-", "-g", "1", "-o", "-", "-b", "numpy"]) == 0
+    printed = capfd.readouterr()
+    assert printed.out.endswith("o$o$o!\n")
+    assert "population  3" in printed.err
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("", "give a pattern, or a size"),
+        ("--size 0x5", "width"),
+        ("--size big", "'big'"),
+        ("--size 8x8x8", "dimensions"),
+        ("--size 9000000x9000000", "largest that fits"),
+        ("--size 8 --density 37.5", "density"),
+        ("--size 8 --density nan", "density"),
+        ("--size 8 --seed -1", "seed"),
+        ("--size 8 --rule B9/S23", "B9"),
+        ("--size 8 --generations -1", "--generations"),
+        ("--size 8 --generations 1.5", "whole number"),
+        ("--size 8 --backend tpu", "tpu"),
+        ("--size 8 --gpu 0", "--gpu cannot go with"),
+        ("--size 8 --sead 1", "--sead"),
+        ("glider --seed 1", "cannot go with a pattern"),
+        ("missing.rle --checkpoint c", "missing.rle"),
+        ("--size 8 -g 1e15 --output no/such/folder.rle", "cannot write"),
+        ("--size 8 -g 1e15 --output a.txyz --checkpoint c --stats s.csv", "a.txyz"),
+        ("--size 8 -g 1e15 --output a.cells --rule /2/3", "states"),
+        ("--size 8 -g 1e15 --stats no/s.csv", "cannot write"),
+        ("--size 8 -g 1e15 --plot p.doc", ".png"),
+        ("--size 8 -g 1e15 --checkpoint no/c", "cannot write"),
+        ("--size 8 -g 1e15 --census --rule /2/3", "census"),
+        ("--size 8 --checkpoint c --checkpoint-every soon", "'soon'"),
+        ("--size 8 --checkpoint-every 1m", "needs --checkpoint"),
+        ("--size 8 --stats s.csv --stats-every 0", "--stats-every"),
+        ("a.rle --stats ./a.rle", "same file"),
+        ("--size 8 --output a.png --plot a.png", "same file"),
+        ("--size 8 --output - --json", "standard output"),
+    ],
+)
+def test_bad_input_gets_one_line_before_any_work(refusal, options, cause):
+    assert cause in refusal(options)
+
+
+def test_a_resumed_run_ends_as_an_unbroken_one(run):
+    run(f"{SOUP} -g 130 --checkpoint c")
+    resumed = run("--size 70x40 --density 0.375 -g 250 --checkpoint c")
+    assert (resumed["resumed_from"], resumed["seed"], resumed["digest"]) == (130, 1, soup(250).digest)
+    assert resumed["cell_updates_per_second"] == pytest.approx(70 * 40 * 120 / resumed["seconds"])
+
+
+def test_repeating_a_finished_run_steps_and_saves_nothing(run):
+    first = run(f"{SOUP} -g 30 --checkpoint c")
+    files = sorted(Path("c").iterdir())
+    for command in (f"{SOUP} -g 30 --checkpoint c", "--checkpoint c", "c --checkpoint c -g 30"):
+        again = run(command)
+        assert (again["generation"], again["digest"], again["seconds"]) == (30, first["digest"], 0)
+    assert sorted(Path("c").iterdir()) == files
+
+
+def test_a_checkpoint_opens_like_any_other_file(run):
+    run(f"{SOUP} -g 30 --checkpoint c")
+    assert run("c -g 12")["digest"] == run("c -g 12 --checkpoint d")["digest"] == soup(42).digest
+    assert load("c", backend="numpy").generation == 30
+
+
+def test_a_world_with_a_mask_resumes_even_without_the_mask(run):
+    np.save("mask.npy", np.indices((40, 70)).sum(0) // 30 % 2)
+    world = "--rule B3/S23;B36/S23;mask=mask.npy --seed 1"
+    run(f"{world} -g 5 --checkpoint c")
+    run(f"{world} -g 10 --checkpoint c")
+    unbroken = run(f"{world} -g 20")
+    Path("mask.npy").unlink()
+    assert run("--checkpoint c -g 20")["digest"] == unbroken["digest"]
+
+
+def test_a_pattern_resumes_from_its_own_generation(run, refusal):
+    Path("a.rle").write_text("#CXRLE Pos=5,5 Gen=1000\nx = 3, y = 3\nb2o$2o$bo!")
+    run("a.rle -g 40 --checkpoint c")
+    resumed, unbroken = run("a.rle -g 90 --checkpoint c"), run("a.rle -g 90")
+    assert resumed["generation"] == 1090
+    assert (resumed["digest"], resumed["origin"]) == (unbroken["digest"], unbroken["origin"])
+    for other in ("glider", "a.rle --size 64", "a.rle --rule B36/S23", SOUP):
+        assert "different run" in refusal(f"{other} -g 90 --checkpoint c")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (f"{SOUP} --seed 2", "with seed 1"),
+        (f"{SOUP} --density 0.4", "at density 0.375"),
+        (f"{SOUP} --size 40x70", ":T70,40"),
+        (f"{SOUP} --rule B3/S23:P70,40", ":T70,40"),
+        (f"{SOUP} --rule B36/S23", "under the rule B3/S23"),
+        ("glider --size 70x40", "of a soup"),
+        (f"{SOUP} -g 29", "already past"),
+    ],
+)
+def test_another_runs_checkpoint_is_neither_resumed_nor_overwritten(run, refusal, options, cause):
+    run(f"{SOUP} -g 30 --checkpoint c --stats s.csv")
+    assert cause in refusal(f"{options} --checkpoint c --stats s.csv")
+
+
+def test_a_damaged_checkpoint_is_not_overwritten(run, refusal):
+    run(f"{SOUP} -g 30 --checkpoint c")
+    band = next(Path("c").glob("*.npy"))
+    band.write_bytes(band.read_bytes()[:-1])
+    assert "damaged" in refusal(f"{SOUP} -g 60 --checkpoint c")
+
+
+def test_statistics_match_the_cells(run):
+    run(f"{SOUP} -g 25 --stats s.csv --stats-every 10")
+    assert generations_in("s.csv") == [0, 10, 20, 25]
+    for row in rows("s.csv"):
+        generation = int(row["generation"])
+        cells, before = soup(generation).to_numpy(), soup(max(0, generation - 1)).to_numpy()
+        assert int(row["population"]) == cells.sum()
+        assert float(row["density"]) == pytest.approx(cells.mean())
+        assert float(row["activity"]) == pytest.approx((cells != before).mean())
+
+
+def test_statistics_on_the_plane_cover_the_live_box(run):
+    run("glider -g 200 --stats s.csv")
+    assert Path("s.csv").read_text().endswith("\n200,5,0.555555556,0.444444444\n")
+
+
+def test_statistics_have_no_gap_or_repeat_across_resumes(run):
+    run(f"{SOUP} -g 345 --stats unbroken.csv")
+    for generations in (0, 130, 130, 200, 345, 345):
+        run(f"{SOUP} -g {generations} --stats s.csv --checkpoint c")
+        assert generations_in("s.csv")[-1] == generations
+        with Path("s.csv").open("a") as file:
+            file.write("400,1,1,1\n50")  # as a killed run leaves it
+    run(f"{SOUP} -g 345 --stats s.csv --checkpoint c")
+    assert Path("s.csv").read_text() == Path("unbroken.csv").read_text()
+
+
+def test_a_resume_does_not_cut_a_file_that_is_not_its_own(run, refusal):
+    run(f"{SOUP} -g 130 --stats s.csv --checkpoint c")
+    run(f"{SOUP} -g 500 --stats s.csv --rule B36/S23")
+    assert "does not hold this run's statistics" in refusal(f"{SOUP} -g 200 --stats s.csv --checkpoint c")
+    run(f"{SOUP} -g 200 --stats new.csv --checkpoint c")
+    assert generations_in("new.csv") == [130, 200]
+
+
+def test_a_plot_covers_the_whole_run_with_no_stats_file(run, monkeypatch):
+    from gpulife.runs import plot
+
+    tables, draw = [], plot.draw_stats
+    monkeypatch.setattr(
+        plot, "draw_stats", lambda figure, **a: (tables.append(a["table"]), draw(figure, **a))
+    )
+    run(f"{SOUP} -g 100 --plot p.svg --checkpoint c")
+    run(f"{SOUP} -g 200 --plot p.svg --checkpoint c")
+    assert tables[1][:, :2].tolist() == [[n, soup(n).population] for n in (0, 100, 200)]
+    assert "B3/S23 on a 70x40 torus, seed 1" in Path("p.svg").read_text()
+
+
+def test_the_time_limit_saves_and_says_that_the_run_is_unfinished(run):
+    stopped = run(f"{SOUP} -g 1e12 --time-limit 0.05s --checkpoint c", status=75)
+    assert stopped["ended_by"] == "time limit"
+    assert load("c", backend="numpy").digest == soup(stopped["generation"]).digest
+
+
+def test_a_time_limit_alone_is_the_goal(run):
+    assert run(f"{SOUP} --time-limit 0.05s")["ended_by"] == "time limit"
+
+
+def test_a_pattern_that_outgrows_memory_is_saved_and_can_go_on(run, capsys, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(reference, "free_host_memory", lambda: 16 * 270**2)
+        assert execute(["run", "blinker", "--rule", "B1/S", "-g", "200", "-b", "numpy"]) == 1
+    (folder,) = Path().iterdir()
+    assert f"its state is saved in {folder}" in capsys.readouterr().err
+    resumed = run(f"--checkpoint {folder}")
+    assert resumed["resumed_from"] > 0
+    assert resumed["digest"] == run("blinker --rule B1/S -g 200")["digest"]
+
+
+def test_settling_and_census_survive_a_resume(run):
+    options = "diehard --size 64 --until-settled --census --stats s.csv --stats-every 20 --checkpoint c"
+    assert run(f"{options} -g 50")["settled"] is None
+    run("diehard --size 64 -g 300 --stats s.csv --stats-every 20 --checkpoint c")
+    for _ in range(2):
+        result = run(options)
+        assert (result["generation"], result["ended_by"], result["census"]) == (130, "settled", {})
+        assert result["settled"]["generation"] == 130
+        assert generations_in("s.csv") == list(range(0, 130, 20))
+
+
+def test_the_census_is_printed_and_saved(capsys):
+    assert execute(["run", "beacon", "--until-settled", "--census-output", "c.csv", "-b", "numpy"]) == 0
+    assert "xp2_318c" in capsys.readouterr().out
+    assert "xp2_318c" in Path("c.csv").read_text()
