@@ -4,7 +4,6 @@ from gpulife.rules.base import Rule
 from gpulife.rules.function import rule_from_function
 from gpulife.rules.messages import UnsupportedRule
 from gpulife.rules.parsing import RuleLike, mixed_rule, parse_rule
-from gpulife.rules.records import from_record, to_record
 from gpulife.rules.topology import Topology
 
 __all__ = [
@@ -12,9 +11,7 @@ __all__ = [
     "RuleLike",
     "Topology",
     "UnsupportedRule",
-    "from_record",
     "mixed_rule",
     "parse_rule",
     "rule_from_function",
-    "to_record",
 ]

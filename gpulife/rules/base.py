@@ -90,7 +90,7 @@ class Rule(ABC):
 
     @property
     def rule_file(self) -> str | None:
-        """What `parse_rule` needs as `embedded` to read this rule's text: an RLE holds it after its `!`."""
+        """What follows an RLE's `!`. With it as `embedded`, `parse_rule` restores a rule from its text."""
         return None
 
     @property

@@ -52,7 +52,7 @@ class History(Rule):
 
     def next_cells(self, padded: Cells) -> Cells:
         cells = shifted(padded, *CENTRE)
-        lives = self.inner.next_cells(padded & 1)
+        lives = self.inner.next_cells(padded & np.uint8(1))
         for offset in NEIGHBOURS[self.inner.neighbourhood]:
             lives[(shifted(padded, *offset) == WALL) & (cells & 1 == 1)] = 0
         return np.array([IF_DEAD, IF_ALIVE], np.uint8)[lives, cells]

@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from gpulife.errors import RuleError
 from gpulife.rules.base import Cells
@@ -29,19 +29,28 @@ def checked_mask(values: ArrayLike, regions: int) -> Cells:
     return array.astype(np.uint8, order="C")
 
 
-def read_mask(path: Path) -> ArrayLike:
-    """An .npy array, or a picture whose shades are numbered from the darkest."""
+def read_mask(path: Path, regions: int) -> ArrayLike:
+    """An .npy array, or a picture with a shade for each region, the darkest first."""
     try:
         if path.suffix.lower() == ".npy":
             return np.load(path, mmap_mode="r", allow_pickle=False)
-        from PIL import Image
-
-        with Image.open(path) as picture:
-            shades = np.asarray(picture.convert("L"))
-            return (np.cumsum(np.bincount(shades.ravel()) > 0) - 1).astype(np.uint8)[shades]
+        shades, used = _read_shades(path)
     except Exception as error:  # NumPy and each of Pillow's decoders have errors of their own
         reason = getattr(error, "strerror", None) or "it is not a NumPy array or a picture of a usable size"
         raise RuleError(f"cannot read the mask {quoted(str(path))}: {reason}") from error
+    if used.sum() != regions:
+        raise RuleError(f"the mask needs {regions} shades, one for each rule, but has {used.sum()}")
+    return (np.cumsum(used) - 1).astype(np.uint8)[shades]
+
+
+def _read_shades(path: Path) -> tuple[Cells, NDArray[np.bool_]]:
+    """A picture's greys as they look on white paper, and which of the 256 occur."""
+    from PIL import Image
+
+    with Image.open(path) as picture:
+        paper = Image.new("RGBA", picture.size, "white")
+        greys = Image.alpha_composite(paper, picture.convert("RGBA")).convert("L")
+    return np.asarray(greys), np.array(greys.histogram()) > 0
 
 
 def mask_name(mask: Cells) -> str:

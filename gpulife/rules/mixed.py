@@ -15,6 +15,11 @@ from gpulife.rules.messages import UnsupportedRule, quoted
 MAX_MEMBERS = 16
 
 
+def check_member_count(count: int) -> None:
+    if not 2 <= count <= MAX_MEMBERS:
+        raise RuleError(f"a mixed world has 2 to {MAX_MEMBERS} rules, not {count}")
+
+
 class Rectangle(NamedTuple):
     """The cells that follow member number `region`. x and y count from the grid's top left cell."""
 
@@ -34,7 +39,7 @@ class Mixed(Rule):
 
     Regions come from the mask, which is the size of the grid, or else from the rectangles: later ones cover
     earlier ones, and region 0 is the rest. The world has the states and the reach of its largest members. A
-    member reads a state that it lacks as 0, in the cell itself too.
+    member reads a state that it lacks as 0, in the cell itself too. The background is 0, even if members have B0.
     """
 
     members: tuple[Rule, ...]
@@ -42,8 +47,7 @@ class Mixed(Rule):
     mask: Cells | None = None
 
     def __post_init__(self) -> None:
-        if not 2 <= len(self.members) <= MAX_MEMBERS:
-            raise RuleError(f"a mixed world has 2 to {MAX_MEMBERS} rules, not {len(self.members)}")
+        check_member_count(len(self.members))
         keys: dict[str, str] = {}
         for member in self.members:
             if member.dimensions != 2 or member.region_planes:
@@ -101,7 +105,7 @@ class Mixed(Rule):
     def colours(self) -> tuple[Colour, ...] | None:
         return max(self.members, key=lambda member: member.states).colours
 
-    @property
+    @cached_property
     def rule_file(self) -> str | None:
         files = dict.fromkeys(member.rule_file or "" for member in self.members)
         return "".join([*files, "" if self.mask is None else mask_file(self.mask)]) or None

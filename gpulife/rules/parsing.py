@@ -15,7 +15,7 @@ from gpulife.rules.base import Rule
 from gpulife.rules.function import rule_from_function
 from gpulife.rules.masks import checked_mask, parse_mask, read_mask
 from gpulife.rules.messages import quoted, within
-from gpulife.rules.mixed import MAX_MEMBERS, Mixed, Rectangle
+from gpulife.rules.mixed import Mixed, Rectangle, check_member_count
 from gpulife.rules.notation import parse_notation
 from gpulife.rules.topology import Topology, parse_topology
 from gpulife.rules.tree import Tree
@@ -40,17 +40,12 @@ def parse_rule(
         return rulefile.load_rule(Path(rule))
     if not isinstance(rule, str):
         raise RuleError(f"a rule is text, such as 'B3/S23', or a path or a function, not {quoted(str(rule))}")
-    return parse_text(rule, rulefile.rule_folders(folders), embedded, trusted)
-
-
-def parse_text(text: str, folders: Sequence[Path], embedded: str | None, trusted: bool) -> Rule:
-    """As `parse_rule`, with only these folders."""
-    text = text.strip()
+    text = rule.strip()
     # A colon starts the grid suffix, unless it is part of a path.
     body, colon, suffix = text.rpartition(":")
     if not colon or re.search(r"[/\\]|\.[A-Za-z]", suffix):
         body, suffix = text, ""
-    reader = _Reader(folders, rulefile.embedded_files(embedded or ""), trusted)
+    reader = _Reader(rulefile.rule_folders(folders), rulefile.embedded_files(embedded or ""), trusted)
     with within(f"rule {quoted(text)}"):
         parsed = reader.read(body.strip())
         return _on_grid(parsed, parse_topology(suffix))
@@ -66,6 +61,8 @@ def mixed_rule(
     (x, y, width, height) or a list of them. Cells outside all rectangles follow `rules[0]`, and where
     rectangles overlap the later rule wins.
     """
+    if isinstance(rules, str):
+        raise RuleError("a mixed world takes a list of rules")
     members = tuple(parse_rule(rule) for rule in rules)
     if not isinstance(regions, Mapping):
         mask = checked_mask(regions, len(members))
@@ -107,9 +104,12 @@ class _Reader:
         return self._mixed(text) if is_mixed else self._single(text)
 
     def _mixed(self, text: str) -> Rule:
-        parts = [part.strip() for part in text.split(";", MAX_MEMBERS + 1)]
-        if mask := re.fullmatch(r"mask\s*=\s*(.*)", parts[-1], re.IGNORECASE):
-            return mixed_rule([self._single(part) for part in parts[:-1]], self._mask(mask[1]))
+        parts = [part.strip() for part in text.split(";")]
+        mask = re.fullmatch(r"mask\s*=\s*(.*)", parts[-1], re.IGNORECASE)
+        check_member_count(len(parts) - bool(mask))
+        if mask:
+            members = [self._single(part) for part in parts[:-1]]
+            return mixed_rule(members, self._mask(mask[1], len(members)))
         members, regions = [], {}
         for region, part in enumerate(parts):
             member, *boxes = re.split(r"(?<!,[Nn])@(?=\s*[-0-9])", part)  # not the @ of a wide rule's N@
@@ -118,17 +118,17 @@ class _Reader:
                 regions[region] = [_box(box) for box in boxes]
         return mixed_rule(members, regions)
 
-    def _mask(self, name: str) -> ArrayLike:
+    def _mask(self, name: str, regions: int) -> ArrayLike:
         if name in self.embedded:
             return parse_mask(self.embedded[name].partition("@MASK")[2])
         if not self.trusted:
             raise RuleError(f"the mask {quoted(name)} is not in the pattern file")
-        return read_mask(_path(name))
+        return read_mask(_path(name), regions)
 
     def _single(self, text: str) -> Rule:
         if not text:
             raise RuleError("it is empty")
-        source = self.embedded.get(rulefile.safe_name(text), "")
+        source = self.embedded.get(text, "")
         if rulefile.has_transitions(source):
             return rulefile.read_rule(rulefile.safe_name(text), source)
         if text.lower().endswith(".rule"):

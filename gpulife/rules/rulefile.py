@@ -44,9 +44,7 @@ def sections(text: str) -> dict[str, Lines]:
 def embedded_files(text: str) -> dict[str, str]:
     """The rule files in the text after an RLE's `!`, by name."""
     parts = re.split(r"^[ \t]*@RULE[ \t]+(\S+)", re.sub("\r\n?", "\n", text), flags=re.MULTILINE)
-    return {
-        safe_name(name): f"@RULE {name}{body}" for name, body in zip(parts[1::2], parts[2::2], strict=True)
-    }
+    return {name: f"@RULE {name}{body}" for name, body in zip(parts[1::2], parts[2::2], strict=True)}
 
 
 def has_transitions(text: str) -> bool:

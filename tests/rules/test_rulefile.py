@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+
+from gpulife.errors import RuleError
+from gpulife.rules import parse_rule, rule_from_function
+
+SETTINGS = "@TABLE\nn_states:3\nneighborhood:oneDimensional\nsymmetries:none\n"
+DRIFT = (
+    f"@RULE Drift\nAll moves right.\n{SETTINGS}var a={{0,1,2}}\nvar b={{a}}\nvar c={{a}}\na,b,c,b # west\n"
+)
+
+
+def assert_drifts(rule):
+    cells = np.random.default_rng(1).integers(0, 3, (6, 9), np.uint8)
+    assert np.array_equal(rule.next_cells(cells), cells[1:-1, :-2])
+
+
+def test_a_rule_is_found_by_path_by_name_and_embedded(tmp_path, monkeypatch):
+    path = tmp_path / "Drift.rule"
+    path.write_text(DRIFT)
+    rules = [parse_rule(path), parse_rule(f"{path}:T5,5"), parse_rule("Drift", [tmp_path])]
+    rules.append(parse_rule("Drift", embedded=f"a comment\r\n{DRIFT}".replace("\n", "\r\n"), trusted=False))
+    monkeypatch.setenv("GPULIFE_RULES", f"{tmp_path / 'missing'}:{tmp_path}")
+    rules.append(parse_rule("drift", trusted=False))
+    for rule in rules:
+        assert rule.text == "Drift"
+        assert_drifts(rule)
+
+
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_files_as_people_save_them(tmp_path, line_end):
+    text = DRIFT.replace(":", " : ").replace(",", ",\t").replace("@TABLE", "@TABLE ").replace("\n", line_end)
+    path = tmp_path / "my rule (1).RULE"
+    path.write_bytes(text.encode("utf-8-sig") + b"# caf\xe9")
+    rule = parse_rule(str(path))
+    assert_drifts(parse_rule(rule.text, embedded=rule.rule_file, trusted=False))
+    assert rule.text == "my_rule_(1)"
+
+
+def test_a_name_from_a_pattern_stays_inside_the_rule_folders(tmp_path, monkeypatch):
+    (tmp_path / "Drift.rule").write_text(DRIFT)
+    (tmp_path / "rules").mkdir()
+    monkeypatch.chdir(tmp_path)
+    for name in "../Drift", "../Drift.rule", "..\\Drift", "Drift.rule", f"{tmp_path}/Drift.rule", "*":
+        with pytest.raises(RuleError):
+            parse_rule(name, [tmp_path / "rules"], trusted=False)
+
+
+def test_a_file_overrides_a_name_but_not_a_notation(tmp_path):
+    for name in "Seeds", "Life", "B3_S23":
+        (tmp_path / f"{name}.rule").write_text(DRIFT)
+    (tmp_path / "Maze.rule").write_text("@RULE Maze\n@COLORS\n1 1 2 3\n")
+    assert_drifts(parse_rule("Seeds", [tmp_path]))
+    texts = [parse_rule(name, [tmp_path]).text for name in ("Life", "B3/S23", "Maze")]
+    assert texts == ["B3/S23", "B3/S23", "B3/S12345"]
+
+
+def test_a_table_that_copies_a_built_in_rule_gives_way_to_it(tmp_path):
+    brain = rule_from_function(lambda cell, around: [around.count(1) == 2, 2, 0][cell], 3, totalistic=True)
+    (tmp_path / "BriansBrain.rule").write_text(brain.rule_file)
+    assert parse_rule("BriansBrain", [tmp_path]) == "/2/3"
+
+
+def test_colours(tmp_path):
+    (tmp_path / "Drift-1.rule").write_text(
+        DRIFT + "@COLORS\n0 0 0 100 100 100 a fade\n0 9 8 7 grey\n5 1 1 1\n"
+    )
+    (tmp_path / "Drift-2.rule").write_text(DRIFT)
+    assert parse_rule("Drift-2", [tmp_path]).colours is None
+    (tmp_path / "Drift-shared.rule").write_text("@COLORS\n2 1 2 3\n")
+    assert parse_rule("Drift-1", [tmp_path]).colours == ((9, 8, 7), (0, 0, 0), (100, 100, 100))
+    assert parse_rule("Drift-2", [tmp_path]).colours == ((0, 0, 0), (255, 0, 0), (1, 2, 3))
+
+
+def test_a_long_table_is_the_same_from_the_cache(tmp_path):
+    text = "@RULE Drift\n" + SETTINGS + "".join(f"{c}{w}{e}{w}\n" for c, w, e in np.ndindex(3, 3, 3))
+    rules = [parse_rule("Drift", embedded=text) for _ in range(2)]
+    assert len(list((tmp_path / "cache/rules").iterdir())) == 1
+    assert rules == [parse_rule("Drift", embedded=DRIFT)] * 2
+
+
+def test_a_tree_loses_repeated_nodes_and_idle_neighbours():
+    nodes = "1 0 0\n1 1 1\n1 0 0\n2 0 2\n2 1 1\n3 3 3\n3 4 4\n4 5 6\n5 7 7\n"
+    rule = parse_rule("T", embedded=f"@RULE T\n@TREE\nnum_states=2\nnum_neighbors=4\nnum_nodes=9\n{nodes}")
+    assert rule.offsets == ((-1, 0), (0, 0))
+    assert rule.nodes.tolist() == [[0, 0], [1, 1], [0, 1]]
+
+
+def many_states(line):
+    variables = "".join(f"var {name}={{{','.join(map(str, range(256)))}}}\n" for name in "abcde")
+    return f"@TABLE\nn_states:256\nneighborhood:vonNeumann\nsymmetries:permute\n{variables}{line}\n"
+
+
+def test_a_table_of_256_states():
+    rule = parse_rule("T", embedded="@RULE T\n" + many_states("0,a,a,0,0,a"))
+    assert rule.next_cells(np.array([[0, 255, 0], [0, 0, 255], [0, 0, 0]], np.uint8)).tolist() == [[255]]
+
+
+TREE = "@TREE\nnum_states=2\nnum_neighbors=4\nnum_nodes=2\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("@RULE Bad\n", "no @TABLE or @TREE"),
+        ("@TABLE\nn_states:3\n0,1,2,0\n", "line 3: .* neighborhood and symmetries"),
+        (SETTINGS.replace("3", "257"), "line 2: .*'257'"),
+        (SETTINGS.replace("none", "rotate4"), "line 4: .*'rotate4'"),
+        (SETTINGS.replace("oneDimensional", "Margolus"), "does not support .*'Margolus'"),
+        (SETTINGS + "0,1,2\n", "line 5: .* 4 entries"),
+        (SETTINGS + "0,1,3,0\n", "line 5: .* no state 3"),
+        (SETTINGS + "0,1,x,0\n", "line 5: 'x'"),
+        (SETTINGS + "var a={1,2}\n0,1,1,a\n", "line 6: the result 'a'"),
+        (many_states("a,a,b,b,c,c"), "line 10: .* limit of 500,000"),
+        (TREE + "1 0 2\n", "line 5: .* no state 2"),
+        (TREE + "1 0 1\n2 0 1\n", "line 6: .* earlier nodes"),
+        (TREE + "1 0 1\n", "num_nodes is 2"),
+        (TREE + "1 0 1\n2 0 0\n", "root"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_errors_give_the_file_and_the_line(tmp_path, text, cause):
+    (tmp_path / "Bad.rule").write_text(text)
+    with pytest.raises(RuleError, match=f"Bad.rule'.*{cause}"):
+        parse_rule(tmp_path / "Bad.rule")
+
+
+def test_a_table_that_takes_too_long_is_refused(monkeypatch):
+    monkeypatch.setattr("gpulife.rules.matching.MAX_STEPS", 100_000)
+    with pytest.raises(RuleError, match="limit of 100,000 steps"):
+        parse_rule("T", embedded="@RULE T\n" + many_states("0,a,a,b,b,1"))

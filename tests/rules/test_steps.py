@@ -1,0 +1,174 @@
+"""The reference steps that Debian's Golly lacks, against their definitions, cell by cell."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from gpulife.errors import RuleError
+from gpulife.rules import parse_rule, rule_from_function
+from gpulife.rules.shapes import SHAPES
+
+
+def random_cells(states, shape=(24, 25)):
+    random = np.random.default_rng(2)
+    return (random.integers(1, states, shape) * (random.random(shape) < 0.45)).astype(np.uint8)
+
+
+def assert_follows(rule, next_state, cells=None):
+    """`next_state` gets a cell's window, and its x + y."""
+    cells = random_cells(rule.states) if cells is None else cells
+    windows = np.lib.stride_tricks.sliding_window_view(cells, (2 * rule.reach + 1,) * cells.ndim)
+    places = np.ndindex(windows.shape[: cells.ndim])
+    expected = [next_state(windows[place].astype(int), sum(place)) for place in places]
+    found = rule.next_cells(cells)
+    assert found.dtype == np.uint8
+    assert found.ravel().tolist() == expected
+    assert len(set(expected)) > 1
+
+
+PICTURES = {
+    "M": "11111 11111 11.11 11111 11111",
+    "N": "..1.. .111. 11.11 .111. ..1..",
+    "C": ".111. 11111 11.11 11111 .111.",
+    "2": "..1.. .111. 11.11 .111. ..1..",
+    "B": ".1.1. 1.1.1 .1.1. 1.1.1 .1.1.",
+    "D": "1.1.1 .1.1. 1...1 .1.1. 1.1.1",
+    "+": "..1.. ..1.. 11.11 ..1.. ..1..",
+    "X": "1...1 .1.1. ..... .1.1. 1...1",
+    "*": "1.1.1 .111. 11.11 .111. 1.1.1",
+    "#": ".1.1. 11111 .1.1. 11111 .1.1.",
+    "H": "111.. 1111. 11.11 .1111 ..111",
+    "A": "1.1.. .11.. 11.11 ..11. ..1.1",
+    "3": "..1.. ..1.. 11... ...1. ....1",
+    "G": "12321 24642 36963 24642 12321",
+    "L": "......... ......... .1111111. 111111111 1111.1111 .1111111. ..11111.. ......... .........",
+    "@891891": "1...1 ..1.. .1.1. ..1.. 1...1",
+    "@F80000L": "11111 ..... ..... ..... .....",
+    "W" + "12300" * 5: "123.. 123.. 123.. 123.. 123..",
+}
+
+
+def test_every_shape_has_a_picture():
+    assert set(SHAPES) < set(PICTURES)
+
+
+@pytest.mark.parametrize("shape", PICTURES)
+def test_wide_neighbourhoods(shape):
+    weights = np.array([list(row) for row in PICTURES[shape].replace(".", "0").split()], int)
+    odd_counts = ",".join(map(str, range(1, weights.sum() + 1, 2)))
+    rule = parse_rule(f"R2,C3,S{odd_counts},B{odd_counts},N{shape}")
+
+    def next_state(window, x_plus_y):
+        cell = window[rule.reach, rule.reach]
+        count = ((window == 1) * (weights[::-1] if shape.endswith("L") and x_plus_y % 2 else weights)).sum()
+        return 1 if cell < 2 and count % 2 else [0, 2, 0][cell]
+
+    assert_follows(rule, next_state)
+
+
+def test_negative_weights_and_state_weights():
+    weights = np.array([[1, -2, 3], [4, -5, 1], [3, 2, -7]])
+
+    def next_state(window, _):
+        count = (np.array([1, 3, 2])[window] * weights).sum()
+        return [int(2 <= count <= 6), 1 if 0 <= count <= 3 else 2, 0][window[1, 1]]
+
+    assert_follows(parse_rule("R1,C3,S0-3,B2-6,NW1A34D132F,132"), next_state)
+
+
+@pytest.mark.parametrize(("shape", "middling"), [("M", 450_900), ("C", 354_000)])
+def test_counts_are_exact_at_range_500(shape, middling):
+    odd_counts = ",".join(map(str, range(middling - 3001, middling + 3000, 2)))
+    rule = parse_rule(f"R500,C0,M1,S{odd_counts},B{odd_counts},N{shape}")
+    cells = random_cells(2, (1004, 1005))
+    assert_follows(rule, lambda window, _: (window * rule.weights).sum() % 2, cells)
+
+
+@pytest.mark.parametrize(
+    ("letter", "is_neighbour"),
+    [
+        ("", lambda x, y, z: True),
+        ("F", lambda x, y, z: abs(x) + abs(y) + abs(z) == 1),
+        ("E", lambda x, y, z: abs(x) + abs(y) + abs(z) == 2),
+        ("C", lambda x, y, z: x * y * z != 0),
+        ("H", lambda x, y, z: x * x + y * y + z * z + x * y + y * z + z * x == 1),
+    ],
+)
+def test_three_dimensions(letter, is_neighbour):
+    cube = [cell for cell in itertools.product((-1, 0, 1), repeat=3) if any(cell) and is_neighbour(*cell)]
+
+    def next_state(window, _):
+        count = sum(window[z + 1, y + 1, x + 1] for x, y, z in cube)
+        return int(count in ((2, 4, 5, 6) if window[1, 1, 1] else (3, 6)))
+
+    assert_follows(parse_rule(f"3D2,4..6/3,6{letter}"), next_state, random_cells(2, (9, 8, 10)))
+
+
+def test_history():
+    def next_state(window, _):
+        cell = window[1, 1]
+        count = (window % 2).sum() - cell % 2
+        if cell % 2:
+            return cell if count in (2, 3) and 6 not in window else {1: 2, 3: 4, 5: 4}[cell]
+        return {0: 1, 2: 1, 4: 3, 6: 6}[cell] if count == 3 else cell
+
+    assert_follows(parse_rule("LifeHistory"), next_state)
+
+
+def wireworld(cell, neighbours):
+    return [0, 2, 3, 1 if neighbours.count(1) in (1, 2) else 3][cell]
+
+
+def forerunner(cell, neighbours):
+    a, b = neighbours.count(1), neighbours.count(2)
+    if cell == 0:
+        return {(1, 2): 1, (2, 1): 2}.get((a, b), 0)
+    return 0 if a + b >= 4 or 3 - cell not in neighbours else cell
+
+
+@pytest.mark.parametrize("function", [wireworld, forerunner])
+def test_built_in_tables_and_functions(function):
+    built_in = parse_rule(function.__name__)
+    for rule in built_in, rule_from_function(function, built_in.states, totalistic=True):
+        assert_follows(rule, lambda window, _: function(window[1, 1], np.delete(window, 4).tolist()))
+
+
+@pytest.mark.parametrize("states", [2, 3])
+@pytest.mark.parametrize(
+    ("neighbourhood", "places"),
+    [("moore", [0, 1, 2, 3, 5, 6, 7, 8]), ("von_neumann", [1, 3, 5, 7]), ("hexagonal", [0, 1, 3, 5, 7, 8])],
+)
+def test_a_function_sees_its_neighbours_in_reading_order(states, neighbourhood, places):
+    def function(cell, neighbours):
+        return hash((cell, *neighbours)) // 7 % states
+
+    rule = rule_from_function(function, states, neighbourhood)
+    restored = parse_rule(str(rule), embedded=rule.rule_file, trusted=False)
+    assert restored == rule
+    assert restored.hexagonal == (neighbourhood == "hexagonal")
+    assert_follows(restored, lambda window, _: function(window[1, 1], window.ravel()[places].tolist()))
+
+
+def test_a_function_of_two_states_gets_a_notation():
+    assert parse_rule(lambda cell, around: sum(around) == 3 or (cell and sum(around) == 2)) == "B3/S23"
+
+
+def test_a_function_that_fills_empty_space_needs_a_bounded_grid():
+    assert rule_from_function(lambda cell, _: (cell + 1) % 3, 3, "von_neumann").needs_bounded_grid
+    assert not parse_rule("WireWorld").needs_bounded_grid
+
+
+@pytest.mark.parametrize(
+    ("result", "options", "cause"),
+    [
+        (3, {"states": 3}, "gave '3' for cell 0"),
+        (None, {}, "gave 'None'"),
+        (0, {"states": 6}, "past the limit .* totalistic=True"),
+        (0, {"states": 1}, "from 2 to 256"),
+        (0, {"neighbourhood": "round"}, "'round'"),
+    ],
+)
+def test_bad_functions(result, options, cause):
+    with pytest.raises(RuleError, match=cause):
+        rule_from_function(lambda cell, neighbours: result, **options)
