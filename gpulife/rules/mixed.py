@@ -39,7 +39,7 @@ class Mixed(Rule):
 
     Regions come from the mask, which is the size of the grid, or else from the rectangles: later ones cover
     earlier ones, and region 0 is the rest. The world has the states and the reach of its largest members. A
-    member reads a state that it lacks as 0, in the cell itself too. The background is 0, even if members have B0.
+    member reads a state that it lacks as 0, in the cell itself too. The background is 0, even under B0.
     """
 
     members: tuple[Rule, ...]

@@ -20,6 +20,13 @@ _TYPESET = str.maketrans(
     {"\u2212": "-", "\u2013": "-", "\u2010": "-", "\u2044": "/", "\u200b": "", "\ufeff": ""}
 )
 _NEIGHBOURHOODS: dict[str, Neighbourhood] = {"": "moore", "v": "von_neumann", "h": "hexagonal"}
+_WITH_STATES = (
+    "[gc](?P<states>[0-9]+)/?(?P<sides>[bs].*)",  # g3b2s
+    "(?P<sides>.*[bs].*?)/?g(?P<states>[0-9]+)",  # b2sg3
+    "(?P<sides>[^/]*/[^/]*)/[cg]?(?P<states>[^/]*)",  # /2/3 and b2/s/c3
+    "(?P<sides>[^/]*[bs][^/]*[bs][^/]*)/[cg]?(?P<states>[^/]*)",  # b2s/3
+)
+_LONGEST_SIDES = 300  # twice what every letter takes; it keeps the patterns below quick
 
 # Rules that other programs run, matched against the whole lower-case text.
 _UNSUPPORTED = {
@@ -43,7 +50,7 @@ def parse_notation(text: str) -> Rule | None:
     text, numbers = "".join(typed.split()), without_spaces(typed)
     lower = text.lower()
     for pattern, family in _UNSUPPORTED.items():
-        if len(lower) < 200 and re.fullmatch(pattern, lower):
+        if len(lower) <= _LONGEST_SIDES and re.fullmatch(pattern, lower):
             raise UnsupportedRule(f"gpulife does not support {family}")
     if lower.endswith("history"):
         return _parse_history(text[: -len("history")])
@@ -93,20 +100,18 @@ def _parse_map(text: str) -> Rule:
 
 def _parse_sides(text: str) -> Rule:
     """Birth and survival in either order, with letters or without, and perhaps a number of states."""
+    if len(text) > _LONGEST_SIDES:
+        raise RuleError(f"B/S notation takes at most {_LONGEST_SIDES} characters, not {len(text)}")
     text = text.replace("_", "/")
     neighbourhood = _NEIGHBOURHOODS[""]
-    if letter := re.search("[vh](?=$|/?[cg]?[0-9]+$)", text):
+    if letter := re.search("[vh](?=$|(/[cg]?|g)[0-9]+$)", text):
         neighbourhood, text = _NEIGHBOURHOODS[letter[0]], text[: letter.start()] + text[letter.end() :]
     if stray := re.search("[vh]", text):
         raise RuleError(f"{stray[0].upper()} must come last, and only once")
 
     states = "2"
-    if found := re.fullmatch("[gc]([0-9]+)/?([bs].*)", text):
-        states, text = found.groups()
-    elif found := re.fullmatch(
-        "(.*[bs].*?)/?g([0-9]+)|([^/]*/[^/]*|[^/]*[bs][^/]*[bs][^/]*)/[cg]?([^/]*)", text
-    ):
-        text, states = found[1] or found[3], found[2] or found[4]
+    if found := next(filter(None, (re.fullmatch(form, text) for form in _WITH_STATES)), None):
+        text, states = found["sides"], found["states"]
     if not re.fullmatch("[0-9]{1,18}", states):
         raise RuleError(f"{quoted(states)} is not a number of states")
 
