@@ -1,0 +1,88 @@
+"""A universe that is known, object by object, to have settled."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from gpulife.analysis.encounters import Crowd
+from gpulife.analysis.objects import same_points
+from gpulife.analysis.survey import Objects, alive, survey
+from gpulife.analysis.tiles import Sheet
+from gpulife.universe import Universe
+
+
+def _prime_factors(number: int) -> Iterator[int]:
+    factor = 2
+    while number > 1:
+        if number % factor:
+            factor += 1
+        else:
+            number //= factor
+            yield factor
+
+
+class Ash:
+    """Objects that never meet. They tell the cells of any later generation, and of earlier ones back to a point."""
+
+    def __init__(self, universe: Universe, groups: list[Objects], ships: Objects) -> None:
+        sheet = Sheet(universe)
+        self._generation, self._origin, self._laps = universe.generation, sheet.origin, sheet.laps
+        self._groups, self._ships = groups, ships
+        escapes = ships.each(
+            lambda body: any(d and not lap for d, lap in zip(body.shift, sheet.laps, strict=True))
+        )
+        self.escaping = int(escapes.sum())
+        self.period = self._period(ships.chosen(escapes == 0), ships.chosen(escapes != 0))
+
+    def _period(self, circling: Objects, escaping: Objects) -> int:
+        """That of the grid, but for the flight of the ships that escape."""
+
+        def kinds(objects: Objects) -> list:
+            return [objects.bodies[kind] for kind in np.unique(objects.kind)]
+
+        def cells(generation: int) -> np.ndarray:
+            axes = zip(circling.cells(generation), self._laps, strict=True)
+            return np.stack([axis % lap if lap else axis for axis, lap in axes], axis=1)
+
+        fixed = [body for group in self._groups for body in kinds(group) if not body.moves]
+        least = period = math.lcm(*(body.period for body in fixed + kinds(escaping)))
+        for body in kinds(circling):
+            laps = (lap // math.gcd(lap, d) for d, lap in zip(body.shift, self._laps, strict=True) if d)
+            period = math.lcm(period, body.period * math.lcm(*laps))
+        # Evenly spaced ships take each other's places before they have gone all the way round.
+        for factor in _prime_factors(period // least) if period < 2**55 else ():
+            if same_points(cells(period // factor), cells(0)):
+                period //= factor
+        return period
+
+    def describes(self, universe: Universe) -> bool:
+        """Whether a universe, at an earlier generation, holds just these objects."""
+        offset = universe.generation - self._generation
+        expected = sum(int(group.each(lambda body: len(body.at(offset))).sum()) for group in self._groups)
+        sheet = Sheet(universe)
+        plane = sheet.cells(sheet.area)
+        if expected != np.bitwise_count(plane).sum():
+            return False
+        for group in self._groups:
+            x, y = group.cells(offset)
+            x, y = sheet.source(x + self._origin[0] - sheet.origin[0], y + self._origin[1] - sheet.origin[1])
+            if not (sheet.area.holds(x, y).all() and alive(plane, sheet.area, x, y).all()):
+                return False
+        return True
+
+
+def as_ash(universe: Universe) -> Ash | None:
+    """None if anything is still going on, or will be, or cannot be shown not to be."""
+    groups, sheet = [], Sheet(universe)
+    for finding in survey(universe):
+        if finding.rest is not None:
+            return None
+        groups.append(finding.objects)
+    if all(sheet.laps) and not sheet.topology.is_plain_torus:
+        return None
+    crowd = Crowd(Objects.joined(groups), sheet.laps)
+    hits_wall = crowd.ships.each(
+        lambda body: any(d and wall for d, wall in zip(body.shift, sheet.walls, strict=True))
+    )
+    return None if hits_wall.any() or not crowd.keeps_apart() else Ash(universe, groups, crowd.ships)

@@ -1,0 +1,2 @@
+def common_name(code: str) -> str | None:
+    return None

@@ -1,0 +1,104 @@
+"""Still lifes, oscillators and spaceships of a two-state range-1 rule, each in empty space."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from gpulife.analysis import sparse
+from gpulife.analysis.apgcode import apgcode, symmetries
+from gpulife.rules import Rule
+from gpulife.rules.twostate import BITS, BLOCK, CENTRE
+
+Points = np.ndarray  # [n, 2]: the x and y of each
+
+
+def points_of(keys: np.ndarray) -> Points:
+    return np.stack(divmod(keys.astype(np.int64), sparse.SIDE)[::-1], axis=1)
+
+
+def same_points(first: Points, second: Points) -> bool:
+    return len(first) == len(second) and np.array_equal(*(p[np.lexsort(p.T)] for p in (first, second)))
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """An object in one phase and orientation. Its cells count from the corner of the first phase's box."""
+
+    phases: list[Points]
+    shift: tuple[int, int]  # how far it moves in a period
+    physics: "Physics"
+
+    @property
+    def period(self) -> int:
+        return len(self.phases)
+
+    @property
+    def moves(self) -> bool:
+        return any(self.shift)
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """The width and height of the first phase."""
+        width, height = self.phases[0].max(axis=0).tolist()
+        return width + 1, height + 1
+
+    def at(self, generation: int) -> Points:
+        """Its cells so many generations on, or back."""
+        periods, phase = divmod(generation, self.period)
+        return self.phases[phase] + [periods * distance for distance in self.shift]
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """The least and the greatest (x, y) that it reaches in a period, [2, 2]."""
+        cells = np.concatenate([*self.phases, self.at(self.period)])
+        return np.array([cells.min(axis=0), cells.max(axis=0)])
+
+    @cached_property
+    def apgcode(self) -> str:
+        physics = self.physics
+        # As in a pattern file, a flashing background is taken at its even generations.
+        phases = self.phases[physics.generation % 2 :: 2] if physics.strobes else self.phases
+        return apgcode(phases, self.period, self.moves, physics.orientations)
+
+
+class Physics:
+    """A rule as it acts from one generation on, upon the cells that differ from its background."""
+
+    def __init__(self, rule: Rule, generation: int) -> None:
+        self.generation = generation
+        now, then = rule.background(generation), rule.background(generation + 1)
+        blocks = np.stack([BITS[offset] for offset in BLOCK], axis=1).astype(np.uint8)
+        index, table = np.arange(512), rule.next_cells(blocks.reshape(-1, 3))[::3, 0] != 0
+        self.tables = np.array([table[index ^ 511 * a] ^ b for a, b in ((now, then), (then, now))], np.uint8)
+        self.strobes = now != then
+        self.orientations = symmetries(table, rule.hexagonal)
+        # The bits of a table index that make any difference, and the centre's.
+        self.neighbours = sum(
+            1 << bit for bit in range(9) if bit == 4 or not np.array_equal(table, table[index ^ 1 << bit])
+        )
+        births = self.tables.any(axis=0) & (BITS[CENTRE] == 0)
+        self.fewest_parents = int(sum(BITS[offset] for offset in BLOCK)[births].min(initial=3))
+        self._bodies: dict[int, Body] = {}
+
+    def history(self, points: Points, generation: int = 0) -> Iterator[Points]:
+        """These cells alone, from `generation` generations on, within the limits that sparse.py sets."""
+        corner = points.min(axis=0)
+        board, keys = sparse.new_board(), (points - corner) @ [1, sparse.SIDE] + sparse.HOME
+        corner = corner - sparse.HOME % sparse.SIDE
+        while True:
+            yield points_of(keys) + corner
+            cells, touched = np.empty((2, 9 * len(keys) + 1), np.int32)
+            cells[: len(keys)] = keys
+            keys = cells[: sparse.step(cells, len(keys), self.tables[generation % 2], board, touched)]
+            generation += 1
+
+    def body(self, shape_hash: int, keys: np.ndarray, period: int) -> Body:
+        """The one Body for these periodic cells."""
+        if shape_hash not in self._bodies:
+            points = points_of(keys)
+            *phases, again = islice(self.history(points - points.min(axis=0)), period + 1)
+            self._bodies.setdefault(shape_hash, Body(phases, tuple(again.min(axis=0).tolist()), self))
+        return self._bodies[shape_hash]

@@ -1,0 +1,193 @@
+"""When a universe settles: the first generation from which nothing new ever happens.
+
+There are two ways to know that it has. Either the whole grid repeats, which its digest shows under any rule,
+or it is all objects that will never meet, which covers ships that escape or take ages to come round, and
+periods with a vast common multiple. Either tells of any earlier state whether it had settled too, so the
+generation is found by bisection from a snapshot.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gpulife.analysis.counting import has_objects
+from gpulife.analysis.snapshots import Snapshot, require_room_for
+from gpulife.arguments import whole_number
+from gpulife.universe import Universe
+
+GENERATION_LIMIT = 100_000
+
+_ROUND = 240  # a multiple of every common period
+_FIRST_SURVEY = 32 * _ROUND  # with no sign of settling, objects are looked for here and at each doubling
+
+
+@dataclass(frozen=True)
+class Settled:
+    """From `generation` on, the grid repeats with `period`, but for the spaceships that leave it for ever."""
+
+    generation: int
+    period: int
+    escaping: int = 0
+
+    def __str__(self) -> str:
+        ships = f"{self.escaping:,} spaceships escaping" if self.escaping > 1 else "1 spaceship escaping"
+        text = f"settled at generation {self.generation:,} with period {self.period:,}"
+        return f"{text} and {ships}" if self.escaping else text
+
+
+class _Proof(NamedTuple):
+    period: int
+    escaping: int
+    holds: Callable[[], bool]  # whether the universe, taken back, had settled by then; it may step on
+
+
+def state_of(universe: Universe) -> tuple[str, int]:
+    """Equal for equal cells that have the same future; on the unbounded plane, wherever they lie."""
+    has_outside = not universe.bounded or universe.topology.kind == "plane"
+    return universe.digest, universe.grid.rule.background(universe.generation) if has_outside else 0
+
+
+def _next_look(generation: int) -> int:
+    """Each multiple of _ROUND, and one generation between each two.
+
+    Those between are scattered, so that two looks soon fall on the same phase of any period.
+    """
+    rounds = generation // _ROUND
+    between = rounds * _ROUND + 64 + pow(rounds + 2, 7, 1_000_003) % 113
+    return between if generation < between else (rounds + 1) * _ROUND
+
+
+class SettlingWatch:
+    """Watches a universe that someone else steps, and that nobody edits.
+
+    If the universe was resumed in mid-run, `restart` gives it as it was at the start of that run.
+    """
+
+    def __init__(self, universe: Universe, restart: Callable[[], Universe] | None = None) -> None:
+        require_room_for(3, universe)
+        self._universe, self._restart = universe, restart
+        self._start = Snapshot(universe)
+        self._recent: deque[Snapshot] = deque(maxlen=2)
+        self._seen = {state_of(universe): universe.generation}
+        self._populations: deque[int] = deque(maxlen=7)
+        self._next_snapshot = universe.generation + 4 * _ROUND
+        self._survey_from, self._survey_by = 0, universe.generation + _FIRST_SURVEY
+        self.due = _next_look(universe.generation)
+
+    def observe(self, last: bool = False) -> Settled | None:
+        """Look, if the universe has reached generation `due` or this is the `last` chance.
+
+        If it has settled, it is taken back to the generation at which it did.
+        """
+        if self._universe.generation < self.due and not last:
+            return None
+        self.due = _next_look(self._universe.generation)
+        proof = self._look() or (self._look_ahead() if last else None)
+        return None if proof is None else self._rewind(proof)
+
+    def _look(self) -> _Proof | None:
+        generation = self._universe.generation
+        before = self._seen.setdefault(state_of(self._universe), generation)
+        if before < generation:
+            return self._repeat(generation - before)
+        elapsed = generation - self._start.generation
+        if generation >= self._survey_by or (self._seems_steady() and generation >= self._survey_from):
+            if proof := self._objects():
+                return proof
+            self._survey_from, self._survey_by = (
+                generation + elapsed // 8,
+                generation + max(elapsed, _FIRST_SURVEY),
+            )
+        if generation >= self._next_snapshot:
+            if len(self._recent) == 2:
+                self._recent.popleft()  # before its successor takes memory
+            self._recent.append(Snapshot(self._universe))
+            self._next_snapshot = generation + max(4 * _ROUND, elapsed // 8)
+        return None
+
+    def _seems_steady(self) -> bool:
+        """Whether the population is that of one round ago, or of seven."""
+        if self._universe.generation % _ROUND:
+            return False
+        population, earlier = self._universe.population, list(self._populations)
+        self._populations.append(population)
+        return population in earlier[-1:] + earlier[:1]
+
+    def _look_ahead(self) -> _Proof | None:
+        universe, now = self._universe, Snapshot(self._universe)
+        state = state_of(universe)
+        gap = 120 if universe.generation - self._start.generation >= 120 else 12
+        try:
+            universe.step(gap)
+            proof = self._repeat(gap) if state_of(universe) == state else None
+        finally:
+            now.restore(universe)
+        return proof or self._objects()
+
+    def _objects(self) -> _Proof | None:
+        if not has_objects(self._universe.grid.rule):
+            return None
+        from gpulife.analysis.ash import as_ash
+
+        ash = as_ash(self._universe)
+        return ash and _Proof(ash.period, ash.escaping, lambda: ash.describes(self._universe))
+
+    def _repeat(self, gap: int) -> _Proof:
+        """For a universe that is as it was `gap` generations ago."""
+        universe = self._universe
+        state, origin, generation = state_of(universe), universe.origin, universe.generation
+        small = [divisor for divisor in range(1, math.isqrt(gap) + 1) if gap % divisor == 0]
+        for period in sorted({*small, *(gap // divisor for divisor in small)}):
+            universe.step(generation + period - universe.generation)
+            if state_of(universe) == state:
+                break
+
+        def holds() -> bool:
+            state = state_of(universe)
+            universe.step(period)
+            return state_of(universe) == state
+
+        if universe.origin == origin:
+            return _Proof(period, 0, holds)
+        return self._objects() or _Proof(period, 1, holds)
+
+    def _rewind(self, proof: _Proof) -> Settled:
+        universe, settled_by = self._universe, self._universe.generation
+        snapshots = [self._start, *self._recent]
+        self._recent.clear()
+        while True:
+            earlier = snapshots.pop()
+            earlier.restore(universe)
+            if not proof.holds():
+                break
+            settled_by = earlier.generation
+            if not snapshots and self._restart:
+                snapshots, self._restart = [Snapshot(self._restart())], None
+            if not snapshots:
+                break
+        del snapshots
+        while earlier.generation + 1 < settled_by:
+            earlier.restore(universe)
+            universe.step((settled_by - earlier.generation) // 2)
+            middle = Snapshot(universe)
+            if proof.holds():
+                settled_by = middle.generation
+            else:
+                earlier = middle
+            del middle
+        earlier.restore(universe)
+        universe.step(settled_by - earlier.generation)
+        return Settled(settled_by, proof.period, proof.escaping)
+
+
+def settle(universe: Universe, limit: int = GENERATION_LIMIT) -> Settled | None:
+    """Step to the generation at which a universe settles; or by `limit` generations, and return None."""
+    end = universe.generation + whole_number("the limit", limit)
+    watch = SettlingWatch(universe)
+    while True:
+        universe.step(min(watch.due, end) - universe.generation)
+        last = universe.generation == end
+        if (settled := watch.observe(last)) or last:
+            return settled
