@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gpulife.analysis.names import common_name
+from gpulife.analysis.names import NAMES
 from gpulife.backends.box import live_extent
 from gpulife.errors import RuleError
 from gpulife.rules import Rule
@@ -114,7 +114,7 @@ class Tally:
         return Census(
             generation,
             counts,
-            {code: name for code in counts if (name := common_name(code))},
+            {code: NAMES[code] for code in counts if code in NAMES},
             {code: self.places[code] for code in counts},
             self.active_cells,
             [place for _, place in self.busiest],

@@ -19,8 +19,9 @@ from gpulife.universe import Universe
 
 GENERATION_LIMIT = 100_000
 
-_ROUND = 240  # a multiple of every common period
-_FIRST_SURVEY = 32 * _ROUND  # with no sign of settling, objects are looked for here and at each doubling
+_STRIDE = 96  # the backends fuse generations, and skip settled tiles, best in multiples of this
+_ROUND = 5 * _STRIDE  # a multiple of every common period
+_FIRST_SURVEY = 16 * _ROUND  # with no sign of settling, objects are looked for here and at each doubling
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,15 @@ def state_of(universe: Universe) -> tuple[str, int]:
     return universe.digest, universe.grid.rule.background(universe.generation) if has_outside else 0
 
 
-def _next_look(generation: int) -> int:
+def _next_look(universe: Universe) -> int:
     """Each multiple of _ROUND, and one generation between each two.
 
     Those between are scattered, so that two looks soon fall on the same phase of any period.
     """
-    rounds = generation // _ROUND
-    between = rounds * _ROUND + 64 + pow(rounds + 2, 7, 1_000_003) % 113
-    return between if generation < between else (rounds + 1) * _ROUND
+    rounds = universe.generation // _ROUND
+    unit = _STRIDE if len(universe.grid.rows) * len(universe.grid.columns) > 1024**2 else 1
+    between = rounds * _ROUND + unit * (1 + pow(rounds + 2, 7, 1_000_003) % (_ROUND // unit - 1))
+    return between if universe.generation < between else (rounds + 1) * _ROUND
 
 
 class SettlingWatch:
@@ -72,9 +74,9 @@ class SettlingWatch:
         self._recent: deque[Snapshot] = deque(maxlen=2)
         self._seen = {state_of(universe): universe.generation}
         self._populations: deque[int] = deque(maxlen=7)
-        self._next_snapshot = universe.generation + 4 * _ROUND
+        self._next_snapshot = universe.generation + 2 * _ROUND
         self._survey_from, self._survey_by = 0, universe.generation + _FIRST_SURVEY
-        self.due = _next_look(universe.generation)
+        self.due = _next_look(universe)
 
     def observe(self, last: bool = False) -> Settled | None:
         """Look, if the universe has reached generation `due` or this is the `last` chance.
@@ -83,7 +85,7 @@ class SettlingWatch:
         """
         if self._universe.generation < self.due and not last:
             return None
-        self.due = _next_look(self._universe.generation)
+        self.due = _next_look(self._universe)
         proof = self._look() or (self._look_ahead() if last else None)
         return None if proof is None else self._rewind(proof)
 
@@ -104,7 +106,7 @@ class SettlingWatch:
             if len(self._recent) == 2:
                 self._recent.popleft()  # before its successor takes memory
             self._recent.append(Snapshot(self._universe))
-            self._next_snapshot = generation + max(4 * _ROUND, elapsed // 8)
+            self._next_snapshot = generation + max(2 * _ROUND, elapsed // 8)
         return None
 
     def _seems_steady(self) -> bool:
@@ -170,7 +172,8 @@ class SettlingWatch:
         del snapshots
         while earlier.generation + 1 < settled_by:
             earlier.restore(universe)
-            universe.step((settled_by - earlier.generation) // 2)
+            half = (settled_by - earlier.generation) // 2
+            universe.step(half // _STRIDE * _STRIDE or half)
             middle = Snapshot(universe)
             if proof.holds():
                 settled_by = middle.generation

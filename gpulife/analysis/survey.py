@@ -35,7 +35,8 @@ class Look(NamedTuple):
 # Objects with periods up to this, unless they move, are proved by the first look never to meet.
 SHORT_PERIOD = 4
 _GLANCE = Look((1,) * SHORT_PERIOD, sparse.LARGEST, 30, 12)
-_STARE = Look((1,) * SHORT_PERIOD + (7,) * 28 + (5,) * 8, 128, sparse.LONGEST, 64)
+_STARE = Look((1,) * SHORT_PERIOD + (7,) * 28 + (5,) * 8, 192, sparse.LONGEST, 64)
+_TRAIL = 5  # in the second look, unexplained cells reach out this much further for each other
 
 
 class Objects(NamedTuple):
@@ -104,14 +105,25 @@ def alive(plane: Plane, area: Area, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return plane[words] & bits != 0
 
 
+def _bridged(envelope: Plane, fewest: int) -> Plane:
+    links = np.zeros_like(envelope)
+    labelling.bridge(envelope, fewest, links)
+    return links
+
+
 def _dissected(
     physics: Physics, look: Look, area: Area, cells: Plane, envelope: Plane, seeds: Plane
 ) -> tuple[Objects, tuple[np.ndarray, np.ndarray], Plane]:
     """The objects in the clusters that hold seeds, their other cells, and the cells of all other clusters."""
     cells, envelope, seeds = (np.pad(plane, 1) for plane in (cells, envelope, seeds))
-    links = np.zeros_like(envelope)
-    # The long envelope skips generations, so it is bridged more widely than births call for.
-    labelling.bridge(envelope, physics.fewest_parents if look is _GLANCE else 1, links)
+    if look is _GLANCE:
+        links = _bridged(envelope, physics.fewest_parents)
+    else:
+        # This envelope skips generations, and no envelope holds the sparks that a ship leaves behind.
+        surroundings = seeds
+        for _ in range(_TRAIL):
+            surroundings = _bridged(surroundings, 1)
+        links = _bridged(envelope | surroundings, 1)
     population, reach = (int(np.bitwise_count(plane).sum()) + 1 for plane in (cells, links))
     # These are sized for the worst, but only the pages in use take memory.
     fronts, found = np.empty((2, reach), np.int32), np.empty((population, 3), np.int32)
