@@ -50,7 +50,11 @@ class Environment:
         wanted = sorted({*self.extras, *filter(None, extras)})
         if self.current and wanted == self.extras:
             return
-        print(f"Installing gpulife{wanted or ''} into {self.folder}, once ...", file=sys.stderr, flush=True)
+        print(
+            f"Installing {', '.join(['gpulife', *wanted])} into {self.folder} ...",
+            file=sys.stderr,
+            flush=True,
+        )
         try:
             _install(self.folder, self.python, wanted)
             self.stamp.write_text(" ".join([self.key, *wanted]))

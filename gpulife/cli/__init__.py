@@ -4,6 +4,7 @@ Command files import nothing heavy at the top, because `gpulife --help` loads th
 """
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -97,4 +98,8 @@ def execute(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
-    sys.exit(execute(sys.argv[1:]))
+    # Searching Numba's many objects for garbage, as it loads and again at exit, is a third of a small run.
+    gc.set_threshold(50_000)
+    status = execute(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
