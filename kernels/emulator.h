@@ -216,6 +216,12 @@ inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote
 inline void __syncwarp() { emulator::exchange(0xFFFFFFFFu, 0); }
 inline void __syncthreads() { emulator::suspend(emulator::State::at_barrier); }
 
+template <class T>
+void prefetch(Array<T> address) { address[0]; }
+
+template <class T>
+T __ldg(const T* address) { return *address; }
+
 inline int __popc(unsigned value) { return __builtin_popcount(value); }
 inline int __popcll(unsigned long long value) { return __builtin_popcountll(value); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }

@@ -24,6 +24,9 @@ DEVICE u32 lop3(u32 a, u32 b, u32 c) {
     return result;
 }
 
+template <class T>
+DEVICE void prefetch(const T* address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(address))); }
+
 #endif
 
 // Launches are one-dimensional, which keeps them clear of the 65,535 cap on y and z.

@@ -8,7 +8,6 @@
 //
 // "variant.cuh" is generated. It has the circuit, `turn`, with its constants PLANES, SLICES and CARRIED, and
 //   DEPTH        generations a pass
-//   BLOCKS       blocks that must fit a multiprocessor, which caps the registers
 //   DEAD_EDGES   planes to keep at the background beyond the edges: 0 unless the grid is a plane
 //   BACKGROUNDS  whether that background is ever 1
 //   MULTIPLIES   whether to shift by multiplying
@@ -53,7 +52,7 @@ DEVICE void load_rows(Rows& rows, Array<const u64> source, const Layout& layout)
 #pragma unroll
             for (int y = 0; y < 2; ++y) {
                 const i64 offset = plane * layout.plane_size + (slice - SLICES / 2) * layout.slice_size;
-                const u64 run = source[(offset >> 1) + y * layout.pitch];
+                const u64 run = __ldg(&source[(offset >> 1) + y * layout.pitch]);
                 rows[plane][slice][y][0] = u32(run);
                 rows[plane][slice][y][1] = u32(run >> 32);
             }
@@ -70,20 +69,19 @@ DEVICE u64 stream(Array<const u64> grid, Array<u64> next, const Layout& layout, 
     i64 written = read - DEPTH * layout.pitch;
     i64 loaded_row = layout.first_row + top - DEPTH;
     u32 rows_inside = 0;  // bit n: whether the row n above the newest is on the plane
+    const u32 stored_pairs = keeps ? pairs : 0;
     u64 changed = 0;
 
     u32 carried[DEPTH][CARRIED] = {};
     Rows ahead;
     load_rows(ahead, grid + read, layout);
 
-#pragma unroll 1
-    for (int pair = -DEPTH; pair < pairs; ++pair, written += two_rows) {
+    const auto take_turn = [&](int pair) {
         Rows in;
 #pragma unroll
         for (int i = 0; i < PLANES * SLICES * 4; ++i) (&in[0][0][0][0])[i] = (&ahead[0][0][0][0])[i];
-        // A turn ahead, so that the stages hide the wait for memory.
         load_rows(ahead, grid + (read += two_rows), layout);
-        const bool stores = keeps && pair >= 0;
+        const bool stores = u32(pair) < stored_pairs;
         Rows before = {};
         if (TRACKED && stores) load_rows(before, grid + written, layout);
         if (DEAD_EDGES)
@@ -121,6 +119,21 @@ DEVICE u64 stream(Array<const u64> grid, Array<u64> next, const Layout& layout, 
             }
         if (TRACKED && stores && ((differences[0] & u32(cells)) | (differences[1] & u32(cells >> 32))))
             changed |= 1ull << pair / (TILE_ROWS / 2);
+        written += two_rows;
+    };
+
+    // Too few warps fit to hide a load from device memory, so rows are called into the L2 cache early.
+    // Four lanes span one sector, and each asks for it in another row.
+    const i64 early = (8 + lane_index() % 4) * layout.pitch;
+    // In one turn, a carried value is made while the one it replaces is still needed, which costs copies
+    // and spills. Over two, the registers alternate.
+#pragma unroll 1
+    for (int pair = -DEPTH; pair < pairs; pair += 2) {
+        if (DEPTH > 2 && pair + 6 < pairs)
+#pragma unroll
+            for (int plane = 0; plane < PLANES; ++plane) prefetch(grid + (read + early + plane * plane_runs));
+        take_turn(pair);
+        take_turn(pair + 1);
     }
     return changed;
 }
@@ -132,12 +145,13 @@ DEVICE u64 awake_tiles(Array<const u64> marks, i64 pitch) {
     for (int distance = 1; distance <= (DEPTH + TILE_ROWS - 1) / TILE_ROWS; ++distance)
         awake |= own << distance | above >> (64 - distance) | own >> distance | below << (64 - distance);
     for (int distance = 16; distance; distance /= 2) awake |= __shfl_xor_sync(ALL_LANES, awake, distance);
-    return awake;
+    return __shfl_sync(ALL_LANES, awake, 0);
 }
 
-KERNEL __launch_bounds__(BLOCK_THREADS, BLOCKS)
+KERNEL __launch_bounds__(BLOCK_THREADS, 1)
 step(Array<const u64> grid, Array<u64> next, Layout layout, Pass pass, Array<const u64> before, Array<u64> after) {
-    const i64 warp = thread_index() / 32;
+    // The shuffle tells the compiler that this is the same across the warp, so that no branch diverges.
+    const i64 warp = __shfl_sync(ALL_LANES, thread_index() / 32, 0);
     const int lane = lane_index();
     const bool is_inner = lane >= 1 && lane <= KEPT_LANES;
     const i64 rows = pass.bottom - pass.top, bands = (rows + pass.band_rows - 1) / pass.band_rows;

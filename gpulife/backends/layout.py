@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 # Steppers take rows in pairs and read ahead, so they may touch this many past the bottom margin.
-SLACK_ROWS = 4
+SLACK_ROWS = 6
 
 # What kernels are given. Offsets and sizes count uint32, and `origin` is the offset of the first cell.
 RECORD = np.dtype(

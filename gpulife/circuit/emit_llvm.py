@@ -1,20 +1,26 @@
 """Schedules as an LLVM function of explicit vectors, which steps a rectangle of runs one generation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from llvmlite import ir
 
-from gpulife.circuit.gates import Formula, formula
+from gpulife.circuit.gates import LUT3, NEON, NEON_SHA3, Formula, GateSet, formula
 from gpulife.circuit.schedule import Apply, Carried, Load, Schedule
+from gpulife.circuit.stencil import Gate
 
 I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
-# The arguments of `sweep`, all int64. Addresses are those of the first word to write and of the word at
-# the same place in the source; strides are bytes from one phase to the next, and from one plane to the next.
-ARGUMENTS = (
-    *("source", "source_string", "source_plane", "source_slice"),
-    *("target", "target_string", "target_plane", "row_pairs", "runs"),
-)
+_UNROLLED_BELOW = 200  # operations a turn
+
+
+class Strides(NamedTuple):
+    """Bytes from a word to the same word of the next phase, row, plane and slice."""
+
+    phase: int
+    row: int
+    plane: int
+    slice: int = 0
 
 
 def evaluate(
@@ -23,39 +29,65 @@ def evaluate(
     if isinstance(expression, int):
         return inputs[expression]
     operation, *operands = expression
-    values = [evaluate(builder, operand, inputs, kind) for operand in operands]
     if operation == "zero":
         return ir.Constant(kind, None)
-    return {"not": builder.not_, "and": builder.and_, "or": builder.or_, "xor": builder.xor}[operation](
-        *values
-    )
+    values = [evaluate(builder, operand, inputs, kind) for operand in operands]
+    return getattr(builder, operation if operation == "xor" else f"{operation}_")(*values)
+
+
+def apply(
+    builder: ir.IRBuilder,
+    vector: ir.VectorType,
+    gates: GateSet,
+    gate: Gate,
+    inputs: list[ir.Value],
+    dying: list[bool],
+) -> ir.Value:
+    """A gate as one instruction. `dying` says which inputs are not needed afterwards."""
+    ternary = ir.FunctionType(vector, [vector] * 3)
+    if gates == LUT3 and len(inputs) == 3:
+        name = f"llvm.x86.avx512.pternlog.d.{32 * vector.count}"
+        function = builder.module.declare_intrinsic(name, fnty=ir.FunctionType(vector, [*ternary.args, I32]))
+        return builder.call(function, [*inputs, I32(gate.table)])
+    match formula(gate):
+        case ("or", ("and", int(by), int(one)), ("and", ("not", int(again)), int(zero))) if (
+            by == again and gates in (NEON, NEON_SHA3)
+        ):
+            # NEON selects in place, in three forms. Left to choose, LLVM copies a register first.
+            forms = {"bsl": (by, one, zero), "bit": (zero, one, by), "bif": (one, zero, by)}
+            name = max(forms, key=lambda name: dying[forms[name][0]])
+            instruction = ir.InlineAsm(ternary, f"{name} $0.16b, $2.16b, $3.16b", "=w,0,w,w")
+            return builder.call(instruction, [inputs[number] for number in forms[name]], attrs=("readnone",))
+    return evaluate(builder, formula(gate), inputs, vector)
 
 
 class _Sweep:
-    def __init__(self, module: ir.Module, lanes: int, phases: int, ternary: bool) -> None:
-        self.lanes, self.phases, self.vector = lanes, phases, ir.VectorType(I32, lanes)
-        self.function = ir.Function(module, ir.FunctionType(ir.VoidType(), [I64] * len(ARGUMENTS)), "sweep")
-        self.argument = dict(zip(ARGUMENTS, self.function.args, strict=True))
-        self.builder = ir.IRBuilder(self.function.append_basic_block())
-        self.ternary = ternary and ir.Function(
-            module,
-            ir.FunctionType(self.vector, [self.vector] * 3 + [I32]),
-            f"llvm.x86.avx512.pternlog.d.{32 * lanes}",
+    def __init__(
+        self, module: ir.Module, lanes: int, phases: int, gates: GateSet, fixed: Strides | None
+    ) -> None:
+        self.lanes, self.phases, self.gates, self.vector = lanes, phases, gates, ir.VectorType(I32, lanes)
+        self.function = ir.Function(
+            module, ir.FunctionType(ir.VoidType(), [I64] * (4 if fixed else 8)), "sweep"
         )
+        self.source, self.target, self.row_pairs, self.runs, *strides = self.function.args
+        self.strides = [I64(stride) for stride in fixed] if fixed else strides
+        self.builder = ir.IRBuilder(self.function.append_basic_block())
 
-    def address(self, side: str, start: ir.Value, plane: int, x: int, y: int, z: int = 0) -> ir.Value:
-        build, string = self.builder, self.argument[f"{side}_string"]
-        offset = build.mul(string, I64(y * self.phases + x % self.phases))
-        offset = build.add(offset, build.mul(self.argument[f"{side}_plane"], I64(plane)))
-        offset = build.add(offset, build.mul(self.argument["source_slice"], I64(z)))
-        offset = build.add(offset, I64(4 * (x // self.phases)))
-        return build.bitcast(build.gep(start, [offset]), self.vector.as_pointer())
+    def moved(self, start: ir.Value, x: int = 0, y: int = 0, plane: int = 0, z: int = 0) -> ir.Value:
+        build, offset = self.builder, I64(4 * (x // self.phases))
+        for stride, count in zip(self.strides, (x % self.phases, y, plane, z), strict=True):
+            if count:
+                offset = build.add(offset, build.mul(stride, I64(count)))
+        return build.gep(start, [offset])
+
+    def address(self, start: ir.Value, *place: int) -> ir.Value:
+        return self.builder.bitcast(self.moved(start, *place), self.vector.as_pointer())
 
     def load(self, start: ir.Value, step: Load) -> ir.Value:
         build = self.builder
 
         def read(x: int) -> ir.Value:
-            return build.load(self.address("source", start, step.cell.plane, x, step.y, step.cell.z), align=4)
+            return build.load(self.address(start, x, step.y, *step.cell), align=4)
 
         own = read(step.x % self.phases)
         if 0 <= step.x < self.phases:
@@ -65,66 +97,71 @@ class _Sweep:
             return build.or_(build.shl(own, one), build.lshr(read(step.x), rest))
         return build.or_(build.lshr(own, one), build.shl(read(step.x), rest))
 
-    def turn(self, schedule: Schedule, start: ir.Value, carried: Sequence[ir.Value]) -> list[ir.Value]:
-        values: list[ir.Value] = []
-        for step in schedule.steps:
+    def turn(
+        self, schedule: Schedule, start: ir.Value, carried: Sequence[ir.Value], wanted: Iterable[int]
+    ) -> dict[int, ir.Value]:
+        """Emit the steps that the wanted values need."""
+        last_use = dict.fromkeys(wanted, len(schedule.steps))
+        for number, step in reversed(list(enumerate(schedule.steps))):
+            if number in last_use and isinstance(step, Apply):
+                for value in step.values:
+                    last_use.setdefault(value, number)
+        values: dict[int, ir.Value] = {}
+        for number in sorted(last_use):
+            step = schedule.steps[number]
             if isinstance(step, Load):
-                values.append(self.load(start, step))
+                values[number] = self.load(start, step)
             elif isinstance(step, Carried):
-                values.append(carried[step.slot])
+                values[number] = carried[step.slot]
             else:
                 assert isinstance(step, Apply)
                 inputs = [values[value] for value in step.values]
-                if self.ternary and len(inputs) == 3:
-                    values.append(self.builder.call(self.ternary, [*inputs, I32(step.gate.table)]))
-                else:
-                    values.append(evaluate(self.builder, formula(step.gate), inputs, self.vector))
+                dying = [last_use[value] == number for value in step.values]
+                values[number] = apply(self.builder, self.vector, self.gates, step.gate, inputs, dying)
         return values
 
     def walk_down(self, schedule: Schedule, source: ir.Value, target: ir.Value) -> None:
         build = self.builder
-        source_row, target_row = (
-            build.mul(self.argument[f"{side}_string"], I64(self.phases)) for side in ("source", "target")
-        )
-        # Only what this first turn carries is used; the optimiser drops the rest.
-        unknown = [ir.Constant(self.vector, ir.Undefined)] * len(schedule.carries)
-        values = self.turn(schedule, build.gep(source, [build.neg(source_row)]), unknown)
-        initial = [self.argument["row_pairs"], build.gep(source, [source_row]), target]
-        initial += [values[value] for value in schedule.carries]
-
+        values = self.turn(schedule, self.moved(source, y=-1), (), schedule.carries)
+        initial = [
+            self.row_pairs,
+            self.moved(source, y=1),
+            target,
+            *(values[value] for value in schedule.carries),
+        ]
         before, loop = build.block, self.function.append_basic_block()
         build.branch(loop)
         build.position_at_end(loop)
-        phis = [build.phi(value.type) for value in initial]
-        remaining, source, target, *carried = phis
-        values = self.turn(schedule, source, carried)
-        for (plane, x, y), value in schedule.outputs.items():
-            build.store(values[value], self.address("target", target, plane, x, y), align=4)
-        following = [
-            build.sub(remaining, I64(1)),
-            build.gep(source, [build.shl(source_row, I64(1))]),
-            build.gep(target, [build.shl(target_row, I64(1))]),
-            *(values[value] for value in schedule.carries),
-        ]
-        for phi, first, later in zip(phis, initial, following, strict=True):
-            phi.add_incoming(first, before)
-            phi.add_incoming(later, loop)
+        state = phis = [build.phi(value.type) for value in initial]
+        # Over two turns the carried values alternate between registers; in one they would be copied.
+        second = [self.function.append_basic_block()] if schedule.operations < _UNROLLED_BELOW else []
         done = self.function.append_basic_block()
-        build.cbranch(build.icmp_signed(">", following[0], I64(0)), loop, done)
+        for later in (*second, loop):
+            remaining, source, target, *carried = state
+            values = self.turn(schedule, source, carried, [*schedule.carries, *schedule.outputs.values()])
+            for (plane, x, y), value in schedule.outputs.items():
+                build.store(values[value], self.address(target, x, y, plane), align=4)
+            state = [build.sub(remaining, I64(1)), self.moved(source, y=2), self.moved(target, y=2)]
+            state += [values[value] for value in schedule.carries]
+            build.cbranch(build.icmp_signed(">", state[0], I64(0)), later, done)
+            latch = build.block
+            build.position_at_end(later)
+        for phi, first, following in zip(phis, initial, state, strict=True):
+            phi.add_incoming(first, before)
+            phi.add_incoming(following, latch)
         build.position_at_end(done)
 
     def walk_across(self, schedules: Sequence[Schedule]) -> None:
         build = self.builder
         before, loop = build.block, self.function.append_basic_block()
-        last = build.sub(self.argument["runs"], I64(self.lanes))
+        last = build.sub(self.runs, I64(self.lanes))
         build.branch(loop)
         build.position_at_end(loop)
         run = build.phi(I64)
         # The last vector steps back to end with the row, and repeats a few words.
         offset = build.mul(build.select(build.icmp_signed("<", run, last), run, last), I64(4))
         source, target = (
-            build.gep(build.inttoptr(self.argument[side], I8.as_pointer()), [offset])
-            for side in ("source", "target")
+            build.gep(build.inttoptr(side, I8.as_pointer()), [offset]) for side in (self.source, self.target)
         )
         for schedule in schedules:
             self.walk_down(schedule, source, target)
@@ -136,12 +173,14 @@ class _Sweep:
         build.ret_void()
 
 
-def emit_llvm(schedules: Sequence[Schedule], lanes: int, ternary: bool) -> str:
-    """`sweep`, for schedules that together cover the phases. It needs at least `lanes` runs and one row pair.
+def emit_llvm(schedules: Sequence[Schedule], lanes: int, gates: GateSet, fixed: Strides | None) -> str:
+    """`sweep(source, target, row_pairs, runs, *strides)`, for schedules that together cover the phases.
 
-    With `ternary`, gates are AVX-512's VPTERNLOG.
+    All its arguments are int64. The addresses are those of the first word to write, and of the same place
+    in the source. It needs at least one pair of rows and `lanes` runs. `fixed` strides are built in and not
+    passed, which saves an addition for most loads and stores.
     """
     module = ir.Module()
     phases = 1 + max(x for schedule in schedules for _, x, _ in schedule.outputs)
-    _Sweep(module, lanes, phases, ternary).walk_across(schedules)
+    _Sweep(module, lanes, phases, gates, fixed).walk_across(schedules)
     return str(module)

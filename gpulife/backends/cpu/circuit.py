@@ -1,7 +1,5 @@
 """Stepping by a rule's circuit on the CPU."""
 
-from functools import cached_property
-
 import numpy as np
 
 from gpulife.backends.cpu import tiles
@@ -28,34 +26,44 @@ class CircuitStepper(Stepper):
         stencil = synthesize(rule, machine.gates)
         assert stencil
         self.stencil, self.gates = stencil, gates_per_cell(stencil)
-        # More phases mean fewer shifts, but coarser tiles: worth it where a vector is a small part of a row.
-        self.phases = T.get("phases") or (
-            4 if self.gates < 30 and topology.width >= 512 * machine.lanes else 2
+        self.machine, self.topology = machine, topology
+        self.min_runs, self.planes = machine.lanes, rule.planes + rule.region_planes
+        self.phases = T.get("phases") or (min(2, 4, key=self._row_cost) if self.gates < 40 else 2)
+        # An odd number of vectors, which spreads the strings over the cache's sets.
+        self.scratch_pitch = T.get(
+            "wide", machine.lanes * (max(4, 256 // (self.planes * self.phases * machine.lanes)) | 1)
         )
-        self.min_runs = machine.lanes
         self.deepest = T.get("depth", 48)
         super().__init__(machine, rule, topology, rows)
         self.tracked_depth = min(T.get("td", 24), self.deepest // 6 * 6)
         self.tracked_runs = T.get("tr", max(16, 2 * machine.lanes) - 2)
         self._jobs: dict[tuple[range, int, int, bool], tuple[np.ndarray, int, float]] = {}
 
-    def source_code(self) -> str:
-        from gpulife.circuit.emit_llvm import emit_llvm
+    def _is_ring(self, phases: int) -> bool:
+        runs, spare_cells = divmod(self.topology.width, 32 * phases)
+        return self.topology.is_plain_torus and not spare_cells and runs >= self.machine.lanes
 
-        every_phase = schedule(self.stencil, range(self.phases), shifts=False)
-        # Columns are walked together only while what they carry leaves registers for the gates.
-        together = T.get("tog") or (
-            self.phases if len(every_phase.carries) <= self.machine.registers - 12 else 2
-        )
-        groups = (range(x, x + together) for x in range(0, self.phases, together))
-        schedules = [schedule(self.stencil, columns, shifts=False) for columns in groups]
-        return emit_llvm(schedules, self.machine.lanes, ternary=self.machine.gates.instructions is None)
+    def _row_cost(self, phases: int) -> float:
+        """More phases need fewer shifts, but leave more of a row's last vector empty."""
+        runs = -(-self.topology.width // (32 * phases)) + 2 * (not self._is_ring(phases))
+        return -(-runs // self.machine.lanes) * (phases * (self.gates + self.planes) + 4 * self.planes)
 
-    @cached_property
-    def _sweep(self) -> int:
-        return function_address(
-            self.machine, "sweep", repr((self.stencil, self.phases, T.get("tog"))), self.source_code
-        )
+    def source_code(self, fused: bool = True) -> str:
+        from gpulife.circuit.emit_llvm import Strides, emit_llvm
+
+        # Two columns at a time leave registers for the gates beside what the columns carry.
+        together = T.get("tog", 2)
+        schedules = [
+            schedule(self.stencil, range(x, x + together), shifts=False)
+            for x in range(0, self.phases, together)
+        ]
+        string = 4 * self.scratch_pitch
+        strides = Strides(string, self.planes * self.phases * string, self.phases * string) if fused else None
+        return emit_llvm(schedules, self.machine.lanes, self.machine.gates, strides)
+
+    def _sweep(self, fused: bool) -> int:
+        key = repr((self.stencil, self.phases, fused and self.scratch_pitch, T.get("tog")))
+        return function_address(self.machine, "sweep", key, lambda: self.source_code(fused))
 
     def describe(self) -> str:
         return f"circuit of {self.gates:g} {self.machine.gates.name} gates a cell, up to {self.deepest} generations a pass"
@@ -90,28 +98,29 @@ class CircuitStepper(Stepper):
 
     def _plan(self, rows: range, depth: int, generation: int, tracked: bool) -> tuple[np.ndarray, int, float]:
         layout, lanes = self.layout, self.machine.lanes
-        planes = layout.planes + layout.region_planes
-        work = len(rows) * layout.row_size / lanes * (depth * self.gates / 6 + 2 * planes)
-        threads = threads_for(work)
+        work = len(rows) * layout.row_size / lanes * (depth * self.gates / 5 + 2 * self.planes)
         if depth == 1:
-            tile_runs = layout.runs
-            tile_rows = min(-(-len(rows) // threads), 1 + 2**16 // layout.row_size)
+            tile_rows, tile_runs = 2, layout.runs
         elif tracked:
-            tile_runs, tile_rows = self.tracked_runs, BAND_ROWS
+            tile_rows, tile_runs = BAND_ROWS, self.tracked_runs
         else:
-            widest = T.get("wide", max(4 * lanes, 256 // (layout.phases * planes)))
-            strips = -(-layout.runs // (widest - 2))
-            tile_runs = -(-(-(-layout.runs // strips) + 2) // lanes) * lanes - 2
-            bands = -(-len(rows) // T.get("tall", _TALLEST_TILE))
-            while bands * -(-layout.runs // tile_runs) % threads and len(rows) >= 4 * depth * (bands + 1):
-                bands += 1
-            tile_rows = -(-len(rows) // bands)
-        tile_rows += tile_rows % 2
+            tile_rows, tile_runs = self._dense_tile(len(rows), depth, threads_for(work))
+        count = -(-len(rows) // tile_rows) * -(-layout.runs // tile_runs)
         chunk_rows = T.get("chunk") or 2 * max(
-            2, _CACHED_WORDS // (2 * planes * layout.phases * (tile_runs + 2))
+            8, _CACHED_WORDS // (2 * self.planes * layout.phases * (tile_runs + 2))
         )
         edges = self.topology.height if self.topology.kind == "plane" else 0
+        code = self._sweep(depth > 1), lanes, depth, self.planes, self.scratch_pitch
+        cut = rows.start, rows.stop, count, tile_rows, tile_runs, chunk_rows, self._is_ring(self.phases)
         backgrounds = self.rule.background(generation), self.rule.background(generation + 1)
-        count = -(-len(rows) // tile_rows) * -(-layout.runs // tile_runs)
-        cut = rows.start, rows.stop, count, tile_rows, tile_runs, chunk_rows
-        return np.array([(self._sweep, lanes, depth, *cut, edges, *backgrounds)], tiles.JOB), count, work
+        return np.array([(*code, *cut, edges, *backgrounds)], tiles.JOB), count, work
+
+    def _dense_tile(self, rows: int, depth: int, threads: int) -> tuple[int, int]:
+        """The rows and runs of even tiles that fill whole vectors, and come out level among the threads."""
+        runs, lanes = self.layout.runs, self.machine.lanes
+        strips = -(-runs // (self.scratch_pitch - 2))
+        tile_runs = min(runs, -(-(-(-runs // strips) + 2) // lanes) * lanes - 2)
+        bands = -(-rows // T.get("tall", _TALLEST_TILE))
+        while bands * strips % threads and rows >= 2 * depth * (bands + 1):
+            bands += 1
+        return -(-rows // (2 * bands)) * 2, tile_runs

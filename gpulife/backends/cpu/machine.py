@@ -64,6 +64,7 @@ class Processor:
 def this_processor() -> Processor:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
     features = llvm.get_host_cpu_features().flatten()
     return Processor.with_features(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
 

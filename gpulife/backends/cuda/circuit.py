@@ -145,8 +145,8 @@ class CircuitStepper(Stepper):
         kernel, layout, depth = self._kernel(self.variant, False), self.layout, self.variant.depth
         assert isinstance(kernel, Listing)
         band, warps = self._cut(self.variant, len(layout.span))
-        turns, loop = band // 2 + depth, alu_count(kernel.loops()[0])
+        turns, loop = -(-(band // 2 + depth) // 2), alu_count(kernel.loops()[0])
         kept_words = depth * layout.rows * layout.width / 32
         alu = 32 * warps * (alu_count(kernel.instructions) + (turns - 1) * loop) / kept_words
-        moved = 4 * layout.size * (1 + 2 * turns / band)
+        moved = 4 * layout.size * (1 + 4 * turns / band)
         return Cost(alu, moved / kept_words, kernel)

@@ -52,13 +52,16 @@ class Listing(Kernel):
         jumps = [
             (int(target[0], 16), instruction.address)
             for instruction in self.instructions
-            if instruction.opcode.startswith("BRA") and (target := re.search("0x[0-9a-f]+$", instruction.operands))
+            if instruction.opcode.startswith("BRA")
+            and (target := re.search("0x[0-9a-f]+$", instruction.operands))
         ]
         # Out-of-line code, such as that for a diverged shuffle, follows the last EXIT and jumps back.
         end = max(instruction.address for instruction in self.instructions if instruction.opcode == "EXIT")
         spans = [(start, stop) for start, stop in jumps if start < stop < end]
         inner = [a for a in spans if not any(a != b and a[0] <= b[0] and b[1] <= a[1] for b in spans)]
-        loops = [[each for each in self.instructions if start <= each.address <= stop] for start, stop in inner]
+        loops = [
+            [each for each in self.instructions if start <= each.address <= stop] for start, stop in inner
+        ]
         return sorted(loops, key=len, reverse=True)
 
     def launch(self, blocks: int, threads: int, arguments: tuple[Any, ...]) -> None:
@@ -68,7 +71,9 @@ class Listing(Kernel):
 class Cost(NamedTuple):
     """What a CUDA stepper's `cost()` gives on a `PaperDevice`."""
 
-    alu: float  # ALU instructions for each 32 kept cells and generation, with everything in the kernel counted
+    alu: (
+        float  # ALU instructions for each 32 kept cells and generation, with everything in the kernel counted
+    )
     memory: float  # bytes to and from device memory for the same
     kernel: Listing
 
@@ -92,7 +97,9 @@ def compile_cubin(source: str, architecture: int) -> bytes:
 
 def disassemble(cubin: bytes, name: str) -> Listing:
     wheels = find_spec("nvidia")
-    folders = [str(Path(root, "cu13", "bin")) for root in (wheels and wheels.submodule_search_locations) or ()]
+    folders = [
+        str(Path(root, "cu13", "bin")) for root in (wheels and wheels.submodule_search_locations) or ()
+    ]
     search = os.pathsep.join([*folders, os.environ.get("PATH", "")])
     if not (tool := shutil.which("cuobjdump", path=search)):
         raise BackendError("cuobjdump is missing: install gpulife's test extra")

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gpulife.backends.cuda.device import BLOCK_THREADS
 from gpulife.circuit.emit_cuda import emit_cuda
 from gpulife.circuit.gates import LUT3
 from gpulife.circuit.schedule import Load, Schedule, schedule
@@ -11,7 +10,7 @@ from gpulife.circuit.synthesis import gates_per_cell, synthesize
 from gpulife.rules import Rule
 
 KEPT_LANES = 30
-DEPTHS = (16, 12, 8, 6, 4, 3, 2, 1)
+DEPTHS = (16, 12, 10, 8, 6, 4, 3, 2, 1)
 _REGISTERS = 255
 _LONGEST_LOOP = 1800  # instructions that stay in a multiprocessor's instruction cache
 
@@ -72,11 +71,8 @@ class Circuit:
 
     def text(self, variant: Variant, tracked: bool = False) -> str:
         """The file "variant.cuh"."""
-        registers = -(-self.registers(variant.depth, tracked) // 8) * 8
         constants = {
             "DEPTH": variant.depth,
-            # Left to itself, the compiler spends spare registers, and a third of the warps with them.
-            "BLOCKS": 3 if 3 * BLOCK_THREADS * registers <= 2**16 and self.gates < 16 else 1,
             "DEAD_EDGES": self.rule.planes * self.dead_edges,
             "BACKGROUNDS": self.dead_edges and self.rule.background(1),
             "MULTIPLIES": variant.multiplies,
