@@ -1,0 +1,100 @@
+"""The measurements of outcomes.py, on a whole batch at once."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpulife.analysis.sweeps.outcomes import (
+    GROWTH_GENERATIONS,
+    GROWTH_TRIALS,
+    LONGEST_PERIOD,
+    Outcome,
+    growth_from,
+    small_seeds,
+)
+from gpulife.analysis.sweeps.rulesets import Family, RuleSet
+from gpulife.backends.batch import BACKGROUND_BIT, Batch, batch_kind
+from gpulife.backends.words import pack
+from gpulife.circuit.stencil import Stencil
+from gpulife.circuit.synthesis import masked_lifelike, synthesize
+from gpulife.rules import Rule, Topology
+from gpulife.rules.twostate import NEIGHBOURS, TwoState, background_of
+
+_LONGEST_ROUND = LONGEST_PERIOD // 4
+
+
+class Engine(NamedTuple):
+    """A backend's batch kernels and a circuit, for one family of a sweep's rules."""
+
+    kind: type[Batch]
+    machine: Any
+    stencil: Stencil
+    masks: np.ndarray  # for all the rules of the sweep
+
+    def batch(self, topology: Topology, generations: int, wanted: int) -> Batch | None:
+        """With room for at most `wanted` universes, or None if the kernels do not take the grid."""
+        # A cycle is found within a round of its first repeat, and traced back to just before its start.
+        remembered = min(generations + 1, LONGEST_PERIOD + _LONGEST_ROUND + 3)
+        capacity = min(wanted, self.kind.room(self.machine, topology, remembered))
+        return self.kind(self.machine, self.stencil, topology, capacity, remembered) if capacity else None
+
+
+def engine_for(backend: str, rules: RuleSet, family: Family) -> Engine | None:
+    """A single rule runs by its own circuit, and several Life-like ones by one that takes their masks."""
+    if (isinstance(family, Rule) and not isinstance(family, TwoState)) or not (found := batch_kind(backend)):
+        return None
+    kind, machine = found
+    if isinstance(family, Rule):
+        stencil = synthesize(family, machine.gates)
+        backgrounds = np.array([family.background(0) + 2 * family.background(1)])
+    else:
+        is_alone = len(rules) == 1
+        stencil = synthesize(rules.rule(0), machine.gates) if is_alone else masked_lifelike(machine.gates, family)
+        by_ends = np.array([[background_of(b, s, 0) + 2 * background_of(b, s, 1) for s in (False, True)] for b in (False, True)])
+        backgrounds = by_ends[rules.masks & 1, rules.masks >> 9 + len(NEIGHBOURS[family]) & 1]
+    masks = rules.masks | backgrounds.astype(np.uint32) << BACKGROUND_BIT
+    return stencil and Engine(kind, machine, stencil, masks)
+
+
+def follow_all(batch: Batch, generations: int, on_round: Callable[[int], None]) -> Outcome:
+    """Step a batch from generation 0, and leave each universe behind once it is found on a cycle."""
+    xp, last_but_one = batch.xp, generations - 1
+    everyone = active = xp.arange(len(batch.cells), dtype=np.int64)
+    reached = xp.zeros(len(everyone), np.int64)
+    generation = 0
+    while len(active):
+        # Universes stop at even generations, so that catching up keeps a flashing background in step.
+        length = min(max(batch.shortest_round, generation // 8 * 2), _LONGEST_ROUND, last_but_one - generation)
+        batch.advance(active, generation, length)
+        generation += length
+        reached[active] = generation
+        if generation == last_but_one:
+            break
+        batch.find_cycles(active, generation - 1, LONGEST_PERIOD)
+        active = active[batch.periods[active] == 0]
+        on_round(generation)
+
+    # Those left behind step what remains of their last lap, a power of two at a time.
+    behind = (last_but_one - reached) % xp.maximum(batch.periods, 1)
+    for bit in reversed(range(int(behind.max()).bit_length())):
+        batch.advance(everyone[behind >> bit & 1 == 1], 0, 1 << bit)
+    before = batch.cells.copy()
+    batch.advance(everyone, last_but_one, 1)
+    measures = batch.measure(before)
+    if len(active):
+        batch.advance(active, generations, 1)  # a generation is fingerprinted as it is left
+        batch.find_cycles(active, generations, LONGEST_PERIOD)
+    return Outcome(batch.to_host(batch.cycle_starts), batch.to_host(batch.periods), *measures)
+
+
+def growth_of_all(batch: Batch, masks: np.ndarray) -> np.ndarray:
+    """`batch` is on the arena of `small_seeds`, and has room for every trial of every mask."""
+    xp, (_, seeds) = batch.xp, small_seeds(2, 1, 1)
+    backgrounds = masks >> BACKGROUND_BIT & 1  # at the start and, since that is even too, at the end
+    words = xp.asarray(np.array([[pack(np, seed ^ flip, 1)[0] for seed in seeds] for flip in (0, 1)]))
+    batch.begin(np.repeat(masks, GROWTH_TRIALS))
+    batch.cells[...] = words[xp.asarray(backgrounds)].reshape(batch.cells.shape)
+    batch.advance(xp.arange(len(batch.cells), dtype=np.int64), 0, GROWTH_GENERATIONS)
+    populations = batch.measure(batch.cells).population.reshape(-1, GROWTH_TRIALS)
+    return growth_from(seeds, populations, backgrounds)

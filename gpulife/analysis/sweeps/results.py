@@ -1,0 +1,124 @@
+"""A sweep's measurements, as arrays and as rows."""
+
+import math
+import shlex
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpulife.analysis.sweeps.rulesets import RuleSet
+from gpulife.backends.memory import size_text
+
+CLASSES = ("dies", "freezes", "oscillates", "chaotic", "explodes")
+EXPLOSIVE_GROWTH = 3
+
+COLUMNS = (
+    *("rule", "size", "density", "seed", "generations", "class", "lifespan", "period"),
+    *("population", "final_density", "activity", "growth", "digest"),
+)
+
+_ROWS_AT_ONCE = 2**14
+
+
+class _Columns(NamedTuple):
+    lifespan: np.ndarray
+    period: np.ndarray
+    population: np.ndarray
+    changed: np.ndarray
+    digest: np.ndarray
+
+
+class Sweep:
+    """What became of each universe. Arrays are [rules, densities, seeds], except `growth`, which is [rules].
+
+    Iterating gives a dict for each universe, in the order of the arrays.
+    """
+
+    def __init__(
+        self, rules: RuleSet, densities: np.ndarray, seeds: np.ndarray, generations: int, backend: str
+    ) -> None:
+        self.rules, self.densities, self.seeds = rules, densities, seeds
+        self.generations, self.backend, self.seconds = generations, backend, 0.0
+        self.size, self.cells = size_text(rules.topology), math.prod(rules.topology.shape)
+        self.shape = len(rules), len(densities), len(seeds)
+        self.outcomes = _Columns(*(np.zeros(self.shape, kind) for kind in [np.int64] * 4 + [np.uint64]))
+        _, self.period, self.population, _, self.digest = self.outcomes
+        self.growth = np.zeros(len(rules))
+
+    @property
+    def lifespan(self) -> np.ndarray:
+        """The first generation that comes again: NaN where none did, and `period` is 0."""
+        return np.where(self.period, self.outcomes.lifespan, np.nan)
+
+    @property
+    def final_density(self) -> np.ndarray:
+        return self.population / self.cells
+
+    @property
+    def activity(self) -> np.ndarray:
+        """The share of cells that changed in the last generation."""
+        return self.outcomes.changed / self.cells
+
+    @property
+    def classes(self) -> np.ndarray:
+        """Each is `dies`, `freezes`, `oscillates`, `chaotic` or `explodes`."""
+        return np.array(CLASSES, object)[self.class_numbers]
+
+    @cached_property
+    def class_numbers(self) -> np.ndarray:
+        """Indices into CLASSES."""
+        is_still, explodes = self.period == 1, self.growth[:, None, None] >= EXPLOSIVE_GROWTH
+        tests = [is_still & (self.population == 0), is_still, self.period > 1, ~explodes]
+        return np.select(tests, list(np.arange(4, dtype=np.uint8)), np.uint8(4))
+
+    def rows(self, numbers: range | None = None) -> Iterator[tuple[Any, ...]]:
+        """A tuple of COLUMNS for each universe, or for those with these numbers."""
+        numbers = range(len(self)) if numbers is None else numbers
+        for start in range(0, len(numbers), _ROWS_AT_ONCE):
+            piece = numbers[start : start + _ROWS_AT_ONCE]
+            place = rule, density, seed = np.unravel_index(np.arange(piece.start, piece.stop, piece.step), self.shape)
+            lifespan, period, population, changed, digest = (column[place] for column in self.outcomes)
+            texts = {number: self.rules[number] for number in set(rule.tolist())}
+            growth = self.growth[rule].round(3)
+            yield from zip(
+                map(texts.get, rule.tolist()),
+                [self.size] * len(piece),
+                self.densities[density].tolist(),
+                self.seeds[seed].tolist(),
+                [self.generations] * len(piece),
+                np.array(CLASSES, object)[self.class_numbers[place]],
+                _or_none(lifespan, period > 0),
+                _or_none(period, period > 0),
+                population.tolist(),
+                (population / self.cells).tolist(),
+                (changed / self.cells).tolist(),
+                _or_none(growth, ~np.isnan(growth)),
+                map("{:016x}".format, digest.tolist()),
+                strict=True,
+            )
+
+    def command(self, number: int) -> str:
+        """The command line that replays a row alone, to the same digest."""
+        row = self[number]
+        options = [word for name in COLUMNS[:5] for word in (f"--{name}", str(row[name]))]
+        return shlex.join(["gpulife", "run", *options])
+
+    def __len__(self) -> int:
+        return math.prod(self.shape)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return (dict(zip(COLUMNS, row, strict=True)) for row in self.rows())
+
+    def __getitem__(self, number: int) -> dict[str, Any]:
+        number = range(len(self))[number]
+        return dict(zip(COLUMNS, next(self.rows(range(number, number + 1))), strict=True))
+
+    def __repr__(self) -> str:
+        counts = "{:,} rules x {:,} densities x {:,} seeds".format(*self.shape)
+        return f"<Sweep of {counts}, {self.size}, {self.generations:,} generations>"
+
+
+def _or_none(values: np.ndarray, is_known: np.ndarray) -> list[Any]:
+    return np.where(is_known, values.astype(object), np.array(None)).tolist()

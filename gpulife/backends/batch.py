@@ -1,0 +1,128 @@
+"""Many small two-state universes of one shape, stepped together: each may have its own Life-like rule.
+
+A universe is stepped as columns of 32-bit words, and never shares a word with another, so any subset can be
+stepped at full speed. While stepping, the kernels take a 64-bit fingerprint of every generation, which is
+how cycles are found with no copy of the cells and no replay. Words are added to a fingerprint times the
+KEYS, and every few words it is folded: low half times FOLD, plus high half. That divides it by 2^32 modulo a
+64-bit prime, so every cell reaches all of its bits.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpulife.backends.words import Array, words_over
+from gpulife.circuit.stencil import Stencil
+from gpulife.rules import Topology
+
+FOLD = 0xD1B54B18  # FOLD * 2^32 - 1 is prime
+KEYS = (0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D, 0xA7D4EB2F)
+
+# Bit n of a universe's mask is the stencil's parameter n. From this bit come the background at even
+# generations, and that at odd ones.
+BACKGROUND_BIT = 18
+
+
+class Measures(NamedTuple):
+    population: np.ndarray
+    changed: np.ndarray
+    digest: np.ndarray
+
+
+class Batch(ABC):
+    """`cells` is plain words, [universes, rows, words]. `chosen` is always an `xp` array of their numbers.
+
+    The fingerprints of the last `remembered` generations are kept in a ring.
+    """
+
+    xp: Any = np
+    shortest_round: int  # generations that repay loading the universes and looking for cycles
+
+    def __init__(
+        self, machine: Any, stencil: Stencil, topology: Topology, capacity: int, remembered: int
+    ) -> None:
+        self.machine, self.stencil, self.topology, self.remembered = machine, stencil, topology, remembered
+        self.capacity = capacity
+        self.fingerprints = self.xp.empty(capacity * remembered, np.uint64)
+
+    def begin(self, masks: np.ndarray) -> None:
+        """Start afresh, with an empty universe for each mask."""
+        words = len(words_over(range(self.topology.width)))
+        self.masks = self.xp.asarray(masks, np.uint32)
+        self.cells = self.xp.zeros((len(masks), self.topology.height, words), np.uint64)
+        self.cycle_starts = self.xp.zeros(len(masks), np.int64)
+        self.periods = self.xp.zeros(len(masks), np.int64)
+
+    @classmethod
+    def room(cls, machine: Any, topology: Topology, remembered: int) -> int:
+        """How many universes a batch should hold: 0 if the kernels do not take this grid."""
+        if topology.depth or not (topology.is_plain_torus or topology.kind == "plane"):
+            return 0
+        # Twice the cells, for the copy that `measure` compares with.
+        size = 8 * (2 * topology.height * len(words_over(range(topology.width))) + remembered + 16)
+        return min(cls._budget(machine, topology) // size, cls._plenty(machine))
+
+    def advance(self, chosen: Array, generation: int, generations: int) -> None:
+        """Step on from `generation`, fingerprinting each generation as it is left."""
+        end = generation + generations
+        while len(chosen) and generation < end:
+            slot = generation % self.remembered
+            count = min(end - generation, self.remembered - slot, max(1, self._longest_call(len(chosen))))
+            self._advance(chosen, generation % 2, count, slot)
+            generation += count
+
+    def to_host(self, array: Array) -> np.ndarray:
+        return array
+
+    @abstractmethod
+    def fill_soups(self, seeds: np.ndarray, thresholds: np.ndarray) -> None:
+        """Give each universe its soup, as hashing.py defines them."""
+
+    @abstractmethod
+    def find_cycles(self, chosen: Array, generation: int, longest: int) -> None:
+        """Set `periods` and `cycle_starts` where `generation` repeats one of the `longest` before it.
+
+        The ring must reach back to the generation before the cycle's start.
+        """
+
+    @abstractmethod
+    def measure(self, before: Array) -> Measures:
+        """Of every universe. `before` is an earlier copy of `cells`."""
+
+    @classmethod
+    @abstractmethod
+    def _budget(cls, machine: Any, topology: Topology) -> int:
+        """The bytes that a batch may take: 0 if the grid is too large for the kernels."""
+
+    @classmethod
+    @abstractmethod
+    def _plenty(cls, machine: Any) -> int:
+        """A number of universes past which a batch gains no speed."""
+
+    @abstractmethod
+    def _longest_call(self, universes: int) -> int:
+        """The generations that so many universes take in a few hundredths of a second."""
+
+    @abstractmethod
+    def _advance(self, chosen: Array, parity: int, generations: int, slot: int) -> None: ...
+
+
+def batch_kind(backend: str) -> tuple[type[Batch], Any] | None:
+    """The class and machine of a backend's batches. The reference has none."""
+    if backend == "numpy":
+        return None
+    if backend == "cpu":
+        from gpulife.backends.cpu.batch import CpuBatch
+        from gpulife.backends.cpu.machine import this_processor
+
+        return CpuBatch, this_processor()
+    from gpulife.backends.cuda.batch import CudaBatch
+
+    if backend == "cuda":
+        from gpulife.backends.cuda.gpu import current_gpu
+
+        return CudaBatch, current_gpu()
+    from gpulife.backends.cuda.emulator import emulator
+
+    return CudaBatch, emulator()

@@ -1,0 +1,76 @@
+"""A batch on the CPU: a universe in each vector lane, stepped in the first-level cache."""
+
+from functools import cache, partial
+
+import numpy as np
+
+from gpulife.backends.batch import FOLD, KEYS, Batch, Measures
+from gpulife.backends.cpu import batch_kernels
+from gpulife.backends.cpu.batch_column import Widths, emit_column
+from gpulife.backends.cpu.machine import Processor, function_address
+from gpulife.backends.cpu.threads import share, thread_count
+from gpulife.backends.memory import free_host_memory
+from gpulife.backends.words import Array
+from gpulife.circuit.schedule import schedule
+from gpulife.circuit.stencil import Stencil
+from gpulife.rules import Topology
+
+_MOST_CELLS = 2**26
+_BYTES_FOR_A_THREAD = 2**26
+
+
+@cache
+def _column_stepper(processor: Processor, stencil: Stencil, widths: Widths) -> int:
+    code = partial(emit_column, processor, schedule(stencil, range(1), shifts=False), widths)
+    return function_address(processor, "column", repr((stencil, widths, FOLD, KEYS)), code)
+
+
+class CpuBatch(Batch):
+    shortest_round = 32
+
+    def __init__(
+        self, machine: Processor, stencil: Stencil, topology: Topology, capacity: int, remembered: int
+    ) -> None:
+        super().__init__(machine, stencil, topology, capacity, remembered)
+        own = [min(32, topology.width - x) for x in range(0, topology.width, 32)]
+        left = [32 if topology.kind == "plane" else own[-1], *own[:-1]]
+        self._steppers = np.array([_column_stepper(machine, stencil, w) for w in map(Widths, left, own)])
+        self._step_work = len(own) * topology.height * (8 + len(stencil.nodes)) / 6  # of one vector of them
+
+    @classmethod
+    def _budget(cls, machine: Processor, topology: Topology) -> int:
+        cells = topology.width * topology.height
+        # Room for a vector of universes on every thread, however large they are.
+        wanted = thread_count() * (_BYTES_FOR_A_THREAD + machine.lanes * cells // 4)
+        return min(wanted, free_host_memory() // 8) if cells <= _MOST_CELLS else 0
+
+    @classmethod
+    def _plenty(cls, machine: Processor) -> int:
+        return 2048 * thread_count()
+
+    def _groups(self, universes: int) -> int:
+        return -(-universes // self.machine.lanes)
+
+    def _longest_call(self, universes: int) -> int:
+        # `share` stops between tasks, so only a single group's time matters.
+        return int(1e8 / self._step_work)
+
+    def _advance(self, chosen: Array, parity: int, generations: int, slot: int) -> None:
+        values = self.machine.lanes, self.topology.kind == "plane", parity, generations, slot, self.remembered
+        job, groups = np.array([values], batch_kernels.JOB), self._groups(len(chosen))
+        arrays = self.cells.view(np.uint32), self.masks, self.fingerprints, chosen, self._steppers
+        share(batch_kernels.advance, groups, groups * (generations + 2) * self._step_work, *arrays, job)
+
+    def fill_soups(self, seeds: np.ndarray, thresholds: np.ndarray) -> None:
+        soups = self.cells, self.topology.width, seeds, thresholds
+        share(batch_kernels.fill_soups, len(self.cells), 12 * self.cells.size, *soups)
+
+    def find_cycles(self, chosen: Array, generation: int, longest: int) -> None:
+        rings, work = self.fingerprints.reshape(-1, self.remembered), len(chosen) * min(generation, longest)
+        search = rings, chosen, generation, longest, self.cycle_starts, self.periods
+        share(batch_kernels.find_cycles, len(chosen), work / 2, *search)
+
+    def measure(self, before: Array) -> Measures:
+        totals = np.empty((3, len(self.cells)), np.uint64)
+        share(batch_kernels.measure, len(self.cells), 4 * self.cells.size, self.cells, before, totals)
+        return Measures(*totals)

@@ -1,0 +1,126 @@
+"""A batch on a CUDA device: each universe in the registers of a few lanes, with kernels/sweep_step.cu."""
+
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulife.backends.batch import BACKGROUND_BIT, FOLD, KEYS, Batch, Measures
+from gpulife.backends.cuda.device import Device, Kernel
+from gpulife.backends.words import Array
+from gpulife.circuit.emit_cuda import emit_cuda
+from gpulife.circuit.schedule import Load, Schedule, schedule
+from gpulife.circuit.stencil import Cell, Stencil
+from gpulife.rules import Topology
+
+_JOB = np.dtype([(name, np.int64) for name in ("universes", "chosen", "parity", "generations", "slot")])
+
+_BAND_WORDS = 64  # that leave a lane registers for the circuit, and a multiprocessor enough warps
+_MOST_UNROLLED_WORDS = 128
+_LONGEST_LOOP = 1800  # instructions that stay in a multiprocessor's instruction cache
+_WIDEST, _MOST_WORDS = 1024, 1024  # past these, a lane's local memory is too much to reserve for every thread
+_BYTES_FOR_A_MULTIPROCESSOR = 2**25
+_LAUNCH_SECONDS = 0.03
+
+
+def _parts_choices(topology: Topology) -> list[int]:
+    return [parts for parts in (1, 2, 4, 8, 16, 32) if parts <= topology.height]
+
+
+def _band_words(topology: Topology, parts: int) -> int:
+    return -(-topology.height // parts) * -(-topology.width // 32)
+
+
+class Shape(NamedTuple):
+    """How a circuit and a grid are laid over the lanes."""
+
+    column: Schedule
+    topology: Topology
+    parts: int
+
+    @property
+    def operations(self) -> int:
+        """About the instructions of a lane in a generation."""
+        return _band_words(self.topology, self.parts) * (self.column.operations + 4) // 2
+
+    def kernel(self, device: Device) -> Kernel:
+        words = _band_words(self.topology, self.parts)
+        constants = {
+            "WIDTH": self.topology.width,
+            "HEIGHT": self.topology.height,
+            "DEAD_EDGES": self.topology.kind == "plane",
+            "PARTS": self.parts,
+            "UNROLLED": words <= _MOST_UNROLLED_WORDS and self.operations <= 2 * _LONGEST_LOOP,
+            "BACKGROUND_BIT": BACKGROUND_BIT,
+        }
+        declared = ", ".join(f"{name} = {int(value)}" for name, value in constants.items())
+        keys = ", ".join(f"KEY{number} = {key}" for number, key in enumerate(KEYS))
+        text = f"constexpr int {declared};\nconstexpr u32 FOLD = {FOLD}, {keys};\n{emit_cuda(self.column)}"
+        return device.kernel("sweep_step.cu", "advance", text)
+
+
+@cache
+def shape_for(stencil: Stencil, topology: Topology) -> Shape:
+    """The fewest lanes for a universe whose bands fit the registers and the instruction cache."""
+    column = schedule(stencil, range(1), shifts=False)
+    # The kernel shifts for itself, and hands in the cells to each side as slices.
+    steps = (Load(Cell(0, step.x), 0, step.y) if isinstance(step, Load) else step for step in column.steps)
+    column = replace(column, steps=tuple(steps))
+    for parts in _parts_choices(topology):
+        shape = Shape(column, topology, parts)
+        if _band_words(topology, parts) <= _BAND_WORDS and shape.operations <= _LONGEST_LOOP:
+            break
+    return shape
+
+
+class CudaBatch(Batch):
+    shortest_round = 128
+
+    def __init__(
+        self, machine: Device, stencil: Stencil, topology: Topology, capacity: int, remembered: int
+    ) -> None:
+        self.xp = machine.xp
+        super().__init__(machine, stencil, topology, capacity, remembered)
+        self._shape = shape_for(stencil, topology)
+        self._kernel = self._shape.kernel(machine)
+
+    @classmethod
+    def _budget(cls, machine: Device, topology: Topology) -> int:
+        if topology.width > _WIDEST or _band_words(topology, _parts_choices(topology)[-1]) > _MOST_WORDS:
+            return 0
+        return min(machine.multiprocessors * _BYTES_FOR_A_MULTIPROCESSOR, machine.free_memory() // 3)
+
+    @classmethod
+    def _plenty(cls, machine: Device) -> int:
+        return 4096 * machine.multiprocessors
+
+    def to_host(self, array: Array) -> np.ndarray:
+        return self.machine.to_host(array)
+
+    def _longest_call(self, universes: int) -> int:
+        # A few lanes take as long as enough of them to hide each other's latency.
+        lanes = max(universes * self._shape.parts, 512 * self.machine.multiprocessors)
+        return int(_LAUNCH_SECONDS * self.machine.operation_rate / (32 * lanes * self._shape.operations))
+
+    def _advance(self, chosen: Array, parity: int, generations: int, slot: int) -> None:
+        job = np.array([(len(self.cells), len(chosen), parity, generations, slot)], _JOB)
+        self._kernel(len(chosen) * self._shape.parts, self.cells, self.masks, self.fingerprints, chosen, job)
+        self.machine.synchronize()  # so that Ctrl-C never waits for a queue
+
+    def fill_soups(self, seeds: np.ndarray, thresholds: np.ndarray) -> None:
+        sizes = len(self.cells), self.topology.height, self.topology.width
+        soups = self.xp.asarray(seeds), self.xp.asarray(thresholds)
+        self.machine.spread("sweep.cu", "fill_soups", 32 * len(self.cells), self.cells, *sizes, *soups)
+
+    def find_cycles(self, chosen: Array, generation: int, longest: int) -> None:
+        ring = self.fingerprints, len(self.cells), self.remembered
+        search = chosen, len(chosen), generation, longest, self.cycle_starts, self.periods
+        self.machine.spread("sweep.cu", "find_cycles", len(chosen), *ring, *search)
+
+    def measure(self, before: Array) -> Measures:
+        totals = self.xp.zeros((3, len(self.cells)), np.uint64)
+        self.machine.spread(
+            "sweep.cu", "measure", 32 * len(self.cells), self.cells, before, *self.cells.shape, totals
+        )
+        return Measures(*self.to_host(totals))
