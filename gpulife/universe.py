@@ -116,6 +116,10 @@ class Universe:
         """Advance. After Ctrl-C, or GridTooLarge on the unbounded plane, the cells are those of `generation`."""
         self._space.step(whole_number("generations", generations))
 
+    def step_counting(self) -> tuple[int, int]:
+        """Advance one generation. Gives the new population, and how many cells changed."""
+        return self._space.step_counting()
+
     @property
     def grid(self) -> Grid:
         """The backend's storage. On the unbounded plane, stepping and placing may replace it."""
@@ -314,6 +318,11 @@ class Universe:
             pattern = Pattern.from_array(pattern)
         pattern = (pattern.flipped(flip) if flip else pattern).rotated(rotate)
         topology = self.topology
+        states = self.grid.rule.states
+        if mode == "xor" and states & (states - 1):
+            raise InputError(
+                f"mode 'xor' could make states that the rule lacks: it has {states}, no power of 2"
+            )
         x, y, z = require_fit(pattern, self.grid.rule, topology, (x, y, z))
         if isinstance(self._space, Unbounded):
             self._space.cover(range(x, x + pattern.width), range(y, y + pattern.height))

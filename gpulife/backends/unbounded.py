@@ -96,7 +96,7 @@ class Unbounded:
         self._safe_generations = 0
 
     def live(self) -> Box:
-        """The bounding box of the cells that differ from the background, with all of a tube's bounded side."""
+        """The box of the cells that differ from the background, with all of a tube's bounded side."""
         if self._live is None:
             box = Box.whole(self.grid).trimmed()
             self._live = replace(
@@ -107,21 +107,41 @@ class Unbounded:
         return self._live
 
     def population(self) -> int:
-        count = self.grid.population()
-        if self.grid.rule.background(self.grid.generation):
-            return len(self.grid.rows) * len(self.grid.columns) - count
-        return count
+        return self._unlike(self.grid.population(), self.grid.rule.background(self.grid.generation))
 
     def step(self, generations: int) -> None:
         """Advance. After GridTooLarge the cells are whole, at the generation that was reached."""
         while generations:
-            if not self._safe_generations:
-                self._safe_generations = self._make_room() or generations
-            stride = min(generations, self._safe_generations)
-            self._live = None
-            self._safe_generations -= stride
+            if not self._safe_generations and not self._is_occupied():
+                # The background has period 1 or 2.
+                self.grid.generation += generations - generations % 2
+                generations %= 2
+            stride = self._claim(generations)
             self.grid.step(stride)
             generations -= stride
+
+    def step_counting(self) -> tuple[int, int]:
+        """Advance one generation. Gives the population, and the cells that changed against the background."""
+        before = self.grid.rule.background(self.grid.generation)
+        self._claim(1)
+        population, changed = self.grid.step_counting()
+        after = self.grid.rule.background(self.grid.generation)
+        return self._unlike(population, after), self._unlike(changed, before ^ after)
+
+    def _unlike(self, count: int, background: int) -> int:
+        """From a count of cells that are 1, that of cells that differ from a background."""
+        return len(self.grid.rows) * len(self.grid.columns) - count if background else count
+
+    def _is_occupied(self) -> bool:
+        return all(map(self._live_span, self.anchor.axes))
+
+    def _claim(self, generations: int) -> int:
+        """How many of these generations the grid may now be stepped."""
+        if not self._safe_generations:
+            self._safe_generations = self._make_room() if self._is_occupied() else generations
+        stride = min(generations, self._safe_generations)
+        self._live, self._safe_generations = None, self._safe_generations - stride
+        return stride
 
     def cover(self, xs: range, ys: range) -> None:
         """Make the grid include these coordinates, as far as its axes grow, ready for an edit."""
@@ -143,11 +163,9 @@ class Unbounded:
         live, whole = self._live_span(axis), self._span(axis)
         return min(live.start - whole.start, whole.stop - live.stop)
 
-    def _make_room(self) -> int | None:
-        """How many generations may pass before a cell could reach an edge; None if nothing is alive."""
+    def _make_room(self) -> int:
+        """How many generations may pass before a cell could reach an edge."""
         rule, spans = self.grid.rule, {axis: self._live_span(axis) for axis in self.anchor.axes}
-        if not all(spans.values()):
-            return None
         if any(self._gap(axis) < _guard(rule, len(span)) // 2 for axis, span in spans.items()):
             try:
                 self._regrow(spans)

@@ -15,7 +15,7 @@ import numpy as np
 from gpulife.backends.box import Box, overlap, shifted
 from gpulife.backends.words import unpack
 from gpulife.formats.pattern import EMPTY, Block, Pattern
-from gpulife.formats.snapshot import Snapshot
+from gpulife.formats.snapshot import Snapshot, rule_file_in
 from gpulife.formats.source import Data, decoded, fault, whole_lines
 
 MAGIC = re.compile(rb"\[M2\]")
@@ -144,7 +144,7 @@ def _tile_words(children: np.ndarray, leaves: np.ndarray, node: int, level: int)
 
 
 def read(data: Data) -> Pattern:
-    tree, rule, generation = _Tree(), None, 0
+    tree, rule, generation, comments = _Tree(), None, 0, []
     for offset, lines in whole_lines(data, 0, len(data)):
         for match in re.finditer(rb"\S[^\r\n]*", lines):
             line = match[0].rstrip()
@@ -157,9 +157,12 @@ def read(data: Data) -> Pattern:
                     rule = decoded(line[3:].strip())
                 elif number := re.fullmatch(rb"#G +(\d{1,300})", line):
                     generation = int(number[1])
+                else:
+                    comments.append(line)
             except ValueError as error:
                 raise fault(data, offset + match.start(), str(error)) from None
-    return replace(tree.pattern(), rule=rule, generation=generation)
+    rule_file = rule_file_in(decoded(b"\n".join(comments)))
+    return replace(tree.pattern(), rule=rule, generation=generation, embedded_rule=rule_file)
 
 
 _ROW_TEXTS = ["".join(".*"[row >> x & 1] for x in range(8)).rstrip(".") + "$" for row in range(256)]
@@ -224,7 +227,7 @@ def _tiles(box: Box, left: int, top: int, side: int) -> Iterator[tuple[int, int,
 
 
 def write(file: IO[bytes], snapshot: Snapshot) -> None:
-    file.write(f"[M2] (gpulife)\n#R {snapshot.rule}\n".encode())
+    file.write(f"[M2] (gpulife)\n#R {snapshot.rule}\n{snapshot.commented_rule_file('#')}".encode())
     if snapshot.generation:
         file.write(f"#G {snapshot.generation}\n".encode())
     writer, nodes = _Writer(file), {}

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpulife.formats.pattern import Pattern
 from gpulife.formats.runs import BATCH, ROW, Runs, pattern_of
-from gpulife.formats.snapshot import Snapshot, unpacked, with_notes
+from gpulife.formats.snapshot import Snapshot, rule_file_in, unpacked, with_notes
 from gpulife.formats.source import LINE_END, LINE_START, REST, Data, decoded, fault, shown, whole_lines
 
 _DEAD, _ALIVE = b". \t\xa0", b"O*oX"
@@ -50,12 +50,13 @@ def read(data: Data) -> Pattern:
     assert lead
     pattern = read_rows(data, lead.end(), len(data))
     pattern = replace(pattern, centred_by=(pattern.x + pattern.width, pattern.y + pattern.height))
+    pattern = replace(pattern, embedded_rule=rule_file_in(decoded(lead[0])))
     notes = _NOTES.search(lead[0])
     return with_notes(pattern, decoded(notes[1])) if notes else pattern
 
 
 def write(file: IO[bytes], snapshot: Snapshot) -> None:
-    file.write(f"!gpulife {snapshot.notes}\n".encode())
+    file.write(f"!gpulife {snapshot.notes}\n{snapshot.commented_rule_file('!')}".encode())
     for _, left, cells in unpacked(snapshot.box):
         rows, columns = cells.shape
         text = np.full((rows, columns + (left + columns == len(snapshot.box.columns))), ord("\n"), np.uint8)

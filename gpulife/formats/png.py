@@ -15,7 +15,7 @@ from gpulife.formats.pattern import Pattern
 from gpulife.formats.snapshot import Snapshot, unpacked, with_notes
 from gpulife.formats.source import Data
 
-_KEYWORD = "gpulife"
+_KEYWORD, _RULE_FILE = "gpulife", "gpulife rule"
 MOST_PIXELS = 2**30
 
 
@@ -46,7 +46,7 @@ def read(data: Data) -> Pattern:
     try:
         # Not Image.open, whose own limit on pixels can only be changed for the whole process.
         with PngImagePlugin.PngImageFile(io.BytesIO(data)) as image:
-            notes = str(image.info.get(_KEYWORD, ""))
+            notes, rule_file = image.info.get(_KEYWORD), image.info.get(_RULE_FILE)
             holds_states = bool(notes) and image.mode == "P"
             require_room(*image.size, bytes_per_pixel=3 if holds_states else 12)
             cells = np.asarray(image) if holds_states else _drawing(image)
@@ -54,7 +54,7 @@ def read(data: Data) -> Pattern:
         raise
     except (OSError, SyntaxError, ValueError, zlib.error) as error:
         raise FormatError(f"the PNG is damaged ({error})") from None
-    pattern = replace(Pattern.viewing(cells), true_states=True)
+    pattern = replace(Pattern.viewing(cells), true_states=True, embedded_rule=rule_file)
     return with_notes(pattern, notes) if notes else replace(pattern, size=cells.shape[::-1])
 
 
@@ -73,4 +73,6 @@ def write(file: IO[bytes], snapshot: Snapshot) -> None:
     image, notes = Image.fromarray(cells), PngImagePlugin.PngInfo()
     image.putpalette(_palette(snapshot.rule.states))
     notes.add_text(_KEYWORD, snapshot.notes)
+    if snapshot.rule.rule_file:
+        notes.add_text(_RULE_FILE, snapshot.rule.rule_file)
     image.save(file, "PNG", pnginfo=notes, compress_level=3)

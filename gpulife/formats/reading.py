@@ -4,12 +4,11 @@ import os
 import re
 from dataclasses import replace
 from difflib import get_close_matches
-from pathlib import Path
 
 from gpulife.errors import FormatError, InputError
 from gpulife.formats import apgcode, library, life105, life106, macrocell, npy, plaintext, rle, rle3
 from gpulife.formats.pattern import FURTHEST, Pattern
-from gpulife.formats.source import NPY_MAGIC, PNG_MAGIC, Data, cleaned, decoded, read_bytes
+from gpulife.formats.source import NPY_MAGIC, PNG_MAGIC, Data, cleaned, decoded, read_bytes, user_path
 
 _VERSION = re.compile(rb"\s*+#(Life 1\.0[56]|MCell)", re.IGNORECASE)
 _ONE_WORD = re.compile(rb"(\w++)\s*+\Z")
@@ -20,7 +19,9 @@ def read_pattern(source: str | os.PathLike[str]) -> Pattern:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a pattern's source is a path or a name, not {type(source).__name__}")
     name = os.fspath(source)
-    path = None if name == "-" else Path(name).expanduser()
+    path = None if name == "-" else user_path(name)
+    if "\n" in name or "\0" in name:
+        raise InputError("a pattern's source is a path or a name: for a file's text, use Pattern.from_text")
     try:
         if path is not None and (not os.path.exists(path) or path.is_dir()) and (named := _by_name(name)):  # noqa: PTH110
             return named
@@ -29,6 +30,8 @@ def read_pattern(source: str | os.PathLike[str]) -> Pattern:
         guesses = get_close_matches(name.lower(), library.CLASSICS, 1)
         hint = f"; did you mean the classic {guesses[0]}?" if guesses else ""
         raise InputError(f"{name}: no such file, classic pattern or apgcode{hint}") from None
+    except IsADirectoryError:
+        raise InputError(f"{name} is a folder, not a pattern file or a checkpoint") from None
     except OSError as error:
         raise InputError(f"cannot read {name[:200]}: {error.strerror or error}") from None
     except InputError as error:

@@ -37,6 +37,14 @@ class Snapshot(NamedTuple):
         """For a format that has no place of its own for the rule."""
         return f"{self.place} Rule={self.rule}"
 
+    def commented_rule_file(self, mark: str) -> str:
+        """The definition of a rule that has no notation, as comment lines that `rule_file_in` finds."""
+        return "".join(f"{mark}| {line}\n" for line in (self.rule.rule_file or "").splitlines())
+
+
+def rule_file_in(comments: str) -> str | None:
+    return "\n".join(line[3:] for line in map(str.lstrip, comments.splitlines()) if line[1:2] == "|") or None
+
 
 def unpacked(box: Box) -> Iterator[tuple[int, int, np.ndarray]]:
     """The first row, first column and uint8 cells of each piece of a box, in reading order."""

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import mmap
+import os
 import re
 import stat
 import sys
@@ -31,6 +32,10 @@ LINE_END = rb"(?![^\r\n])"
 REST = rb"[^\r\n]*+"
 
 
+def user_path(name: str) -> Path:
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own method raises on an unknown user)
+
+
 def read_bytes(path: Path | None) -> Data:
     """The contents of a file, or of standard input for None."""
     with ExitStack() as stack:
@@ -45,8 +50,9 @@ def read_bytes(path: Path | None) -> Data:
         file.seek(0)
         data = file.read(_IN_MEMORY + 1)
         _require_known_start(data)
-        if len(data) > _IN_MEMORY:
+        if len(data) > _IN_MEMORY and not data.startswith((codecs.BOM_UTF8, *_UTF16_MARKS)):
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        data += file.read()
     if data.startswith((NPY_MAGIC, PNG_MAGIC)):
         return data
     return cleaned(data.decode("utf-16", "replace").encode() if data.startswith(_UTF16_MARKS) else data)

@@ -11,6 +11,7 @@ from typing import IO, NamedTuple, cast
 from gpulife.errors import FormatError
 from gpulife.files import check_writable, replacing
 from gpulife.formats.snapshot import Snapshot
+from gpulife.formats.source import user_path
 
 
 class _Format(NamedTuple):
@@ -68,7 +69,7 @@ def check_saveable(snapshot: Snapshot, path: str | os.PathLike[str], format: str
     name = os.fspath(path)
     _choose(snapshot, name, format)
     if name != "-":
-        check_writable(Path(name).expanduser())
+        check_writable(user_path(name))
 
 
 def save(snapshot: Snapshot, path: str | os.PathLike[str], format: str | None = None) -> None:
@@ -79,7 +80,7 @@ def save(snapshot: Snapshot, path: str | os.PathLike[str], format: str | None = 
         _write(sys.stdout.buffer, snapshot, *choice)
         sys.stdout.buffer.flush()
         return
-    with replacing(Path(name).expanduser()) as draft, draft.open("wb") as file:
+    with replacing(user_path(name)) as draft, draft.open("wb") as file:
         _write(file, snapshot, *choice)
 
 

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis.extra.numpy import basic_indices
+from hypothesis.strategies import data, sampled_from
+
+from gpulife.errors import InputError
+from gpulife.universe import Universe
+
+
+@settings(max_examples=200)
+@given(sampled_from([((9, 150), "/2/5"), ((4, 5, 70), "3D5..7/6")]), data())
+def test_windows_follow_numpy(grid, data):
+    (shape, rule), random = grid, np.random.default_rng(1)
+    states = 5 if len(shape) == 2 else 2
+    cells = random.integers(states, size=shape, dtype=np.uint8)
+    universe, key = Universe.from_array(cells, rule, "numpy"), data.draw(basic_indices(shape))
+    assert np.array_equal(universe[key], cells[key])
+    for value_shape in np.shape(cells[key]), np.shape(cells[key])[-1:], ():
+        if value_shape != (0,):
+            universe[key] = cells[key] = random.integers(states, size=value_shape)
+            assert np.array_equal(universe.to_numpy(), cells)
+
+
+def test_windows_on_packed_cells(fast_backend):
+    universe = Universe.soup(70001, 9, seed=1, backend=fast_backend)
+    cells = universe.to_numpy()
+    for key in np.s_[2:7, 63:130], np.s_[::-3, 5::1000], np.s_[-1, -1]:
+        assert np.array_equal(universe[key], cells[key])
+        universe[key] = cells[key] = 1 - cells[key]
+        assert np.array_equal(universe.to_numpy(), cells)
+
+
+@pytest.mark.parametrize("key", [9, (0, -10), (0, 0, 0), [1, 2], 1.0, True, None, (..., ...)])
+def test_a_bad_index_is_refused(key):
+    with pytest.raises(IndexError):
+        Universe.empty(9, 9, backend="numpy")[key]
+
+
+@pytest.mark.parametrize("value", [2, -1, 0.5, [1, 1, 1], [[1, 1], [1, 7]]])
+def test_a_bad_value_changes_nothing(value):
+    universe = Universe.empty(9, 9, backend="numpy")
+    with pytest.raises(InputError):
+        universe[:2, :2] = value
+    assert universe.population == 0
