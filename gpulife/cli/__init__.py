@@ -55,7 +55,11 @@ def _application(asked_for: str) -> typer.Typer:
 
 
 def _dispatch(arguments: list[str]) -> None:
-    command = typer.main.get_command(_application(arguments[0]))
+    command: Any = typer.main.get_command(_application(arguments[0]))
+    for each in (command, *command.commands.values()):
+        for parameter in each.params:
+            if getattr(parameter, "is_flag", False):
+                parameter.metavar = ""  # or the help would show "<bool>", as if it took a value
     # Not `command.main`, which would answer Ctrl-C and a broken pipe itself, and silently.
     with command.make_context("gpulife", arguments) as context:
         command.invoke(context)

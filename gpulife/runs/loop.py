@@ -202,6 +202,6 @@ class Run:
             folder = Path(tempfile.mkdtemp(".checkpoint", "gpulife-", dir=".")).name
             with claim(Path(folder)) as writer:
                 self._save(writer)
-            return f"its state is saved in {folder}: continue with --checkpoint {folder}"
+            return f"its state is saved in {folder}, and `gpulife run --checkpoint {folder}` continues it"
         except (GpulifeError, OSError) as error:
             return f"saving it failed too: {error}"

@@ -16,7 +16,7 @@ from gpulife.universe import Universe
 @dataclass
 class Start:
     universe: Universe
-    identity: Record  # what the run first started from; empty if it keeps no checkpoint
+    identity: Record  # what the run first started from
     earlier: Record = field(default_factory=dict)  # the "run" record of the checkpoint that was resumed
     restart: Callable[[], Universe] | None = None  # makes the first universe of a resumed run again
 
@@ -28,7 +28,7 @@ def begin(plan: Plan, writer: CheckpointWriter | None) -> Start:
         soup = plan.source.soup()
         return Start(soup.open(plan.backend), {"generation": 0, "density": soup.density})
     universe = plan.source.open(plan.backend)
-    return Start(universe, _pattern_identity(universe))
+    return Start(universe, _pattern_identity(universe) if writer else {"generation": universe.generation})
 
 
 def _pattern_identity(universe: Universe) -> Record:

@@ -63,7 +63,7 @@ class StatsFile:
         with self._named_errors(), self.path.open(newline="") as lines:
             next(lines)
             for line in lines:
-                if int(line.partition(",")[0]) > generation:
+                if int(line.partition(",")[0]) > generation and self._last != HEADER:
                     break
                 self._last, self._end = line, self._end + len(line)
 
