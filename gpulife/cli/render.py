@@ -1,0 +1,105 @@
+import contextlib
+import math
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gpulife.cli import looks, sources
+from gpulife.errors import InputError
+
+_MOVIE_GENERATIONS = 250
+
+
+def _region(text: str) -> list[int]:
+    try:
+        return [int(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(f"a region is X,Y,WIDTH,HEIGHT in whole numbers, not {text!r}") from None
+
+
+def render(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="A .png, .gif or .mp4 file.")
+    ],
+    pattern: sources.Pattern = None,
+    rule: sources.RuleText = None,
+    size: sources.Size = None,
+    density: sources.Density = None,
+    seed: sources.Seed = None,
+    generations: Annotated[
+        int | None,
+        typer.Option(
+            "--generations",
+            "-g",
+            metavar="N",
+            parser=sources.count,
+            help=f"How far to step. Default: 0 for a picture, {_MOVIE_GENERATIONS} for a movie.",
+        ),
+    ] = None,
+    every: Annotated[int, typer.Option(metavar="N", parser=sources.count, help="Generations a frame.")] = 1,
+    fps: Annotated[float, typer.Option(metavar="RATE", help="Frames a second.")] = 25,
+    backend: sources.Backend = "auto",
+    gpu: sources.Gpu = None,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
+    region: Annotated[
+        str | None, looks.option(metavar="X,Y,W,H", help="The cells to show. Default: all of them.")
+    ] = None,
+    scale: Annotated[
+        float | None,
+        looks.option(
+            metavar="PIXELS",
+            parser=looks.scale,
+            help="Pixels a cell, such as 1, 4 or 1/16. Default: to fit 1024.",
+        ),
+    ] = None,
+    image_size: Annotated[
+        str | None, looks.option(metavar="WxH", help="Fit the cells to a picture of this size.")
+    ] = None,
+    palette: looks.Palette = None,
+    activity: looks.Activity = False,
+    grid_lines: Annotated[
+        bool, looks.option("--grid-lines", help="Outline cells of 5 pixels or more.")
+    ] = False,
+    true_states: looks.TrueStates = False,
+    slice: looks.Slice = None,
+) -> None:
+    """Make a PNG, GIF or MP4, with no display."""
+    from gpulife.render import pictures
+    from gpulife.runs.progress import Progress
+
+    if generations is None:
+        generations = 0 if output.suffix.lower() == ".png" else _MOVIE_GENERATIONS * every
+    shown = None if region is None else _region(region)
+    universe = looks.open_universe(pattern, rule, size, density, seed, backend, gpu)
+    first, started = universe.generation, time.perf_counter()
+
+    with contextlib.closing(Progress(quiet)) as progress:
+
+        def report(done: int) -> None:
+            cells = math.prod(universe.grid.topology.shape)
+            progress.update(first + done, done * cells / (time.perf_counter() - started))
+
+        progress.start(first, first + generations)
+        made = pictures.render(
+            universe,
+            output,
+            generations,
+            every=every,
+            fps=fps,
+            region=shown,
+            scale=scale,
+            image_size=image_size,
+            palette=palette,
+            activity=activity,
+            grid_lines=grid_lines,
+            true_states=true_states,
+            slice=slice,
+            progress=report,
+        )
+    facts = [f"{made.width}x{made.height} pixels", f"generation {universe.generation:,}"]
+    facts += [f"{made.frames:,} frames"] * (made.frames > 1) + [f"seed {universe.seed}"] * (
+        universe.seed is not None
+    )
+    progress.say(f"wrote {output}: {', '.join(facts)}")

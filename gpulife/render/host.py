@@ -1,0 +1,155 @@
+"""The viewport's Numba kernels. kernels/viewport.cu has their CUDA twins.
+
+They run on the calling thread alone: the backend's pool may be busy with a long step.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from gpulife.backends.cpu.intrinsics import helper, kernel, pointer, popcount
+from gpulife.backends.cpu.storage import last_run_mask
+from gpulife.render.raster import DISTANCE, OFFSET, ONE, SAMPLE, STRIP, VEIL, ZIGZAG
+
+U32, I32 = np.uint32, np.int32
+
+
+@helper
+def _lower_states(
+    words: Any, stride: int, planes: int, flip: Any, live: Any, mask: Any, work: Any, lowest: Any
+) -> None:
+    """Bring `lowest` down to the lowest live state under a mask, word by word."""
+    candidates, state = work[0], work[1]
+    for i in range(len(live)):
+        candidates[i], state[i] = live[i] & mask, 0
+    for plane in range(planes - 1, -1, -1):
+        flipped, bit = U32(flip if plane == 0 else 0), U32(1 << plane)
+        for i in range(len(live)):
+            clear = U32(candidates[i] & ~(words[plane * stride + i] ^ flipped))
+            candidates[i] = clear if clear else candidates[i]
+            state[i] |= U32(0) if clear else bit
+    for i in range(len(live)):
+        lowest[i] = min(lowest[i], state[i] if candidates[i] else U32(255))
+
+
+@kernel
+def sample(cells: Any, layouts: Any, queries: Any, masks: Any, out: Any) -> None:
+    """Each mask is counted along a whole string at a time, which vectorises, and then blocks are summed."""
+    layout, query = layouts[0], queries[0]
+    level, planes, fields = query.level, query.planes, len(masks)
+    run_level = 6 if layout.phases == 2 else 7
+    left, right = query.left << level, min(layout.width, query.left + query.columns << level)
+    first_run = left >> run_level
+    runs = (right - 1 >> run_level) + 1 - first_run
+    counts, lowest = np.empty((fields, runs), U32), np.empty((fields, runs), U32)
+    live, work = np.empty(runs, U32), np.empty((2, runs), U32)
+    flip = U32(-query.background)
+    for row in range(query.rows):
+        top = query.top + row << level
+        rows = range(top, min(layout.height, top + (1 << level)), query.row_step)
+        counts.fill(0)
+        lowest.fill(255 if planes > 1 else 1)
+        for layer in range(query.slices):
+            start = layout.origin + query.first_plane * layout.plane_size + first_run
+            start += (query.first_slice + layer * query.slice_step) * layout.slice_size
+            for y in rows:
+                for phase in range(layout.phases):
+                    words = pointer(cells, start + y * layout.row_size + phase * layout.pitch)
+                    for i in range(runs):
+                        live[i] = words[i] ^ flip
+                    for plane in range(1, planes):
+                        for i in range(runs):
+                            live[i] |= words[plane * layout.plane_size + i]
+                    if first_run + runs == layout.runs:
+                        live[runs - 1] &= last_run_mask(layout, phase)
+                    for field in range(fields):
+                        mask = masks[field, phase]
+                        if mask:
+                            counted = pointer(counts, field * runs)
+                            for i in range(runs):
+                                counted[i] += popcount(U32(live[i] & mask))
+                            if planes > 1:
+                                _lower_states(
+                                    words, layout.plane_size, planes, flip, live, mask, work, lowest[field]
+                                )
+
+        all_counts, all_lowest, samples = (
+            pointer(counts, 0),
+            pointer(lowest, 0),
+            pointer(out, row * query.columns),
+        )
+        read = len(rows) * query.slices << level
+        per_cell = 1 / read
+        for column in range(query.columns):
+            x = left + (column << level)
+            place = ((x & (1 << run_level) - 1) >> level) * runs + (x >> run_level) - first_run
+            count, state = np.int64(all_counts[place]), all_lowest[place]
+            if level > run_level:
+                for run in range(place + 1, min(runs, place + (1 << level - run_level))):
+                    count, state = count + all_counts[run], min(state, all_lowest[run])
+            if right - x < 1 << level:
+                read = len(rows) * query.slices * (right - x)
+                per_cell = 1 / read
+            share = int((255 * count + read - 0.5) * per_cell)
+            samples[column] = share << 8 | (state * (count != 0) + query.tally * count) & 255
+
+
+@helper
+def _mix(first: Any, second: Any, share: Any) -> Any:
+    # Numba widens every result to 64 bits. The casts let LLVM keep four pixels in a vector.
+    share, rest = U32(share), U32(ONE - share)
+    red_blue = U32(U32(first & 0xFF00FF) * rest + U32(second & 0xFF00FF) * share)
+    green = U32(U32(first & 0xFF00) * rest + U32(second & 0xFF00) * share)
+    return U32(U32(red_blue & 0xFF00FF00 | green & 0xFF0000) >> 8 | 0xFF000000)
+
+
+@helper
+def _join(before: Any, after: Any, distance: Any, backdrop: int, lines: int, out: Any) -> None:
+    """Pixels that lie at these distances past the boundaries between two colours."""
+    for x in range(len(out)):
+        out[x] = _mix(before[x], after[x], min(max(I32(distance[x] + ONE // 2), I32(0)), I32(ONE)))
+    if lines:
+        for x in range(len(out)):
+            cover = max(I32(ONE - abs(I32(distance[x] - ONE // 2))), I32(0))
+            out[x] = _mix(out[x], backdrop, U32(U32(cover) * U32(lines)) >> 8)
+
+
+@kernel
+def compose(
+    samples: Any,
+    palette: Any,
+    columns: Any,
+    column_strips: Any,
+    rows: Any,
+    row_strips: Any,
+    backdrop: int,
+    lines: int,
+    out: Any,
+) -> None:
+    """Fill uint32 [height, width] pixels, from the tables of raster.py."""
+    height, width = out.shape
+    colours = np.empty(column_strips.shape[1], U32)
+    before, after = np.empty(width, U32), np.empty(width, U32)
+    distance = np.empty(width, I32)
+    scanlines = np.empty((2, width), U32)  # those of an even and an odd strip
+    column_samples, column_veils = column_strips[SAMPLE], column_strips[VEIL]
+    ready = -1
+    for y in range(height):
+        upper = rows[STRIP, y]
+        for strip in range(max(upper, ready + 1), upper + 2):
+            row, veil, offset = row_strips[SAMPLE, strip], row_strips[VEIL, strip], row_strips[OFFSET, strip]
+            sampled = samples[max(row, 0)]
+            for x in range(len(colours)):
+                column = column_samples[x]
+                colours[x] = palette[sampled[U32(column)] if (row | column) >= 0 else 0]
+            for x in range(len(colours)):
+                colours[x] = _mix(colours[x], backdrop, max(veil, column_veils[x]))
+            lefts = columns[STRIP, offset:]
+            for x in range(width):
+                before[x], after[x] = colours[U32(lefts[x])], colours[U32(lefts[x] + 1)]
+            _join(before, after, columns[DISTANCE, offset:], backdrop, lines, scanlines[strip % 2])
+        ready = upper + 1
+        zigzag = columns[ZIGZAG, row_strips[OFFSET, upper] :]
+        for x in range(width):
+            distance[x] = rows[DISTANCE, y] + zigzag[x]
+        _join(scanlines[upper % 2], scanlines[ready % 2], distance, backdrop, lines, out[y])

@@ -1,0 +1,89 @@
+"""The viewport's two kernels, on each kind of backend."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpulife.backends import Grid
+from gpulife.backends.words import Array
+from gpulife.render.samples import Query, block_masks, reference_samples
+
+
+class Painter:
+    """For the `numpy` backend, and any other that has no kernels here."""
+
+    xp: Any = np
+
+    def sample(self, grid: Any, query: Query) -> Array:
+        """uint16 [rows, columns]."""
+        return reference_samples(grid, query)
+
+    def compose(
+        self,
+        samples: Array,
+        palette: Array,
+        tables: Sequence[Array],
+        backdrop: int,
+        lines: int,
+        target: Any,
+        width: int,
+    ) -> None:
+        """`tables` has the pixels and the strips across, then down (raster.py)."""
+        from gpulife.render import host
+
+        host.compose(samples, palette, *tables, backdrop, lines, target)
+
+    def to_host(self, array: Array) -> np.ndarray:
+        return array
+
+
+class CpuPainter(Painter):
+    def sample(self, grid: Any, query: Query) -> Array:
+        from gpulife.render import host
+
+        layout, samples = grid.layout, np.empty((len(query.rows), len(query.columns)), np.uint16)
+        host.sample(
+            grid.cells, layout.record, query.record(layout), block_masks(query.level, layout.phases), samples
+        )
+        return samples
+
+
+class DevicePainter(Painter):
+    def __init__(self, device: Any) -> None:
+        self._device, self.xp = device, device.xp
+        self._masks = [self.xp.asarray(block_masks(level, 2)) for level in range(7)]
+
+    def sample(self, grid: Any, query: Query) -> Array:
+        samples = self.xp.empty((len(query.rows), len(query.columns)), np.uint16)
+        arguments = (
+            grid.cells,
+            grid.layout.record,
+            query.record(grid.layout),
+            self._masks[min(query.level, 6)],
+        )
+        self._device.spread("viewport.cu", "sample", samples.size, *arguments, samples)
+        return samples
+
+    def compose(
+        self,
+        samples: Array,
+        palette: Array,
+        tables: Sequence[Array],
+        backdrop: int,
+        lines: int,
+        target: Any,
+        width: int,
+    ) -> None:
+        sized = [argument for table in tables for argument in (table, table.shape[1])]
+        arguments = samples, samples.shape[1], palette, *sized, backdrop, lines, width, target
+        self._device.spread("viewport.cu", "compose", tables[2].shape[1] * width, *arguments)
+
+    def to_host(self, array: Array) -> np.ndarray:
+        return self._device.to_host(array)
+
+
+def painter_for(grid: Grid) -> Painter:
+    if grid.backend.startswith("cuda"):
+        return DevicePainter(grid.machine)  # type: ignore[attr-defined]
+    return CpuPainter() if grid.backend == "cpu" else Painter()

@@ -1,0 +1,181 @@
+"""Pictures and movies of a universe, with no display."""
+
+import io
+import itertools
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gpulife.arguments import Size, sides, whole_number
+from gpulife.errors import InputError
+from gpulife.files import check_writable, replacing
+from gpulife.render import encoders
+from gpulife.render.camera import Camera, Region, crisp_zoom
+from gpulife.render.scene import Scene, occupied
+from gpulife.render.viewport import Style, Viewport
+
+if TYPE_CHECKING:
+    from gpulife.universe import Universe
+
+LONGEST_SIDE = 16384
+_MOVIES = {".gif": encoders.write_gif, ".mp4": encoders.write_mp4}
+_DEFAULT_SIDE, _THUMBNAIL_SIDE = 1024, 512
+_DEFAULT_ZOOM, _CLOSEST_ZOOM = 16, 1024
+_WARM_UP = 32  # generations that a still picture of activity watches
+_STRIDE = 960  # generations between reports of progress; a multiple of the usual depths of a pass
+_THUMBNAIL_WORDS = 1 << 25
+
+
+class Rendered(NamedTuple):
+    width: int
+    height: int
+    frames: int
+
+
+def render(
+    universe: "Universe",
+    path: str | os.PathLike[str],
+    generations: int = 0,
+    *,
+    every: int = 1,
+    fps: float = 25,
+    region: Sequence[int] | None = None,
+    scale: float | None = None,
+    image_size: Size | None = None,
+    palette: str | None = None,
+    activity: bool = False,
+    grid_lines: bool = False,
+    true_states: bool = False,
+    slice: int | None = None,
+    progress: Callable[[int], None] = lambda done: None,
+) -> Rendered:
+    """Step a universe, and write a PNG of the result, or a GIF or MP4 with a frame `every` so many generations.
+
+    `region` is (x, y, width, height). `scale` is pixels a cell; `image_size` fits the region to that size.
+    `progress` is told how many of the generations are done.
+    """
+    path = Path(path)
+    if (suffix := path.suffix.lower()) not in (".png", *_MOVIES):
+        raise InputError(f"cannot tell a picture format from the name {path}: end it with .png, .gif or .mp4")
+    generations, every = whole_number("generations", generations), whole_number("every", every, 1)
+    style = Style(palette, activity, grid_lines, true_states, slice).checked(universe)
+    shown = None if region is None else _checked_region(universe, region)
+    _camera(universe, shown or occupied(universe), scale, image_size)  # to refuse a bad size before the run
+    if suffix in _MOVIES:
+        encoders.check_movie(suffix, fps)
+    check_writable(path)
+
+    start, end = universe.generation, universe.generation + generations
+    earlier = (
+        range(start, end, every)
+        if suffix in _MOVIES
+        else range(start, end)[-_WARM_UP:]
+        if activity
+        else range(0)
+    )
+
+    def at_each_moment(stepped: "Universe", report: Callable[[int], None]) -> Iterator["Universe"]:
+        for generation in itertools.chain(earlier, [end]):
+            while stepped.generation < generation:
+                stepped.step(min(generation - stepped.generation, max(_STRIDE, generations // _STRIDE)))
+                report(stepped.generation - start)
+            yield stepped
+
+    next(at_each_moment(universe, progress))
+    if shown is None and earlier and not universe.bounded:
+        # A rehearsal finds how far the pattern goes, so that the picture can stand still.
+        shown = reduce(Region.joined, map(occupied, at_each_moment(universe.copy(), lambda done: None)))
+    camera, viewport = _camera(universe, shown or occupied(universe), scale, image_size), Viewport()
+
+    def frames() -> Iterator[np.ndarray]:
+        for _ in at_each_moment(universe, progress):
+            viewport.look(Scene.of(universe), camera, style)
+            if suffix in _MOVIES or universe.generation == end:
+                yield viewport.pixels()
+
+    with replacing(path) as draft:
+        if suffix in _MOVIES:
+            _MOVIES[suffix](draft, frames(), fps)
+        else:
+            encoders.write_png(draft, *frames())
+    return Rendered(camera.width, camera.height, len(earlier) + 1 if suffix in _MOVIES else 1)
+
+
+def thumbnail_png(universe: "Universe") -> bytes:
+    """A small picture of the whole universe, as notebooks show it."""
+    camera = _camera(universe, occupied(universe), None, None, _THUMBNAIL_SIDE)
+    viewport, file = Viewport(), io.BytesIO()
+    viewport.look(Scene.of(universe), camera, Style(grid_lines=True), _THUMBNAIL_WORDS)
+    encoders.write_png(file, viewport.pixels())
+    return file.getvalue()
+
+
+def check_scale(scale: float | None) -> None:
+    if scale is not None and not 2**-24 <= scale <= _CLOSEST_ZOOM:
+        raise InputError(f"pixels a cell must be from 1/2^24 to {_CLOSEST_ZOOM}, not {scale:g}")
+
+
+def picture_size(size: Size) -> tuple[int, int]:
+    if len(given := sides(size)) > 2 or max(given) > LONGEST_SIDE:
+        raise InputError(f"a size in pixels is WIDTHxHEIGHT, each at most {LONGEST_SIDE}, not {size!r}")
+    return given[0], given[-1]
+
+
+def _checked_region(universe: "Universe", numbers: Sequence[int]) -> Region:
+    if len(numbers) != 4:
+        raise InputError(f"a region is x, y, width and height, not {len(numbers)} numbers")
+    lowest = None, None, 1, 1
+    region = Region(
+        *(
+            whole_number(f"a region's {name}", *pair, 2**40)
+            for name, *pair in zip(Region._fields, numbers, lowest, strict=True)
+        )
+    )
+    topology = universe.topology
+    for start, length, side in (
+        (region.x, region.width, topology.width),
+        (region.y, region.height, topology.height),
+    ):
+        if side and not 0 <= start <= side - length:
+            raise InputError(
+                f"the region covers {start} to {start + length - 1}, but that side of the grid is 0 to {side - 1}"
+            )
+    return region
+
+
+def _camera(
+    universe: "Universe",
+    region: Region,
+    scale: float | None,
+    image_size: Size | None,
+    side: int = _DEFAULT_SIDE,
+) -> Camera:
+    hexagonal = universe.grid.rule.hexagonal
+    wide, tall = region.extent(hexagonal)
+    check_scale(scale)
+    if image_size is None:
+        scale = scale or crisp_zoom(min(side / max(wide, tall), _DEFAULT_ZOOM))
+        width, height = (max(1, math.ceil(length * scale - 1e-9)) for length in (wide, tall))
+        if not hexagonal:  # any part of a pixel that is left over goes to the right and the bottom
+            return _limited(
+                Camera(width, height, region.x + width / scale / 2, region.y + height / scale / 2, scale)
+            )
+    else:
+        width, height = picture_size(image_size)
+    camera = _limited(Camera(width, height, hexagonal=hexagonal)).fitted(region)
+    return replace(camera, zoom=scale or min(camera.zoom, _CLOSEST_ZOOM))
+
+
+def _limited(camera: Camera) -> Camera:
+    if max(camera.width, camera.height) > LONGEST_SIDE:
+        raise InputError(
+            f"the picture would be {camera.width}x{camera.height} pixels, and a side can have {LONGEST_SIDE}: "
+            "choose a smaller scale, region or image size"
+        )
+    return camera

@@ -1,0 +1,62 @@
+"""What there is to draw: a grid, where it lies, and what is beyond its edges."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+
+from gpulife.backends import Grid
+from gpulife.render.camera import Region
+from gpulife.rules import Rule
+
+if TYPE_CHECKING:
+    from gpulife.universe import Universe
+
+
+class Span(NamedTuple):
+    """The cells that a grid holds along one axis. Beyond them is a wall, the same again, or empty space."""
+
+    start: int
+    length: int
+    beyond: Literal["wall", "wrap", "space"]
+
+
+@dataclass(frozen=True)
+class Scene:
+    grid: Grid
+    columns: Span
+    rows: Span
+
+    @classmethod
+    def of(cls, universe: "Universe", wrap: bool = False) -> Self:
+        """With `wrap`, a plain torus repeats. Other joins shift or mirror it, so they are drawn as walls."""
+        topology, held = universe.topology, universe.grid.topology
+
+        def span(side: int, start: int, length: int) -> Span:
+            if not side:
+                return Span(start, length, "space")
+            return Span(0, length, "wrap" if wrap and topology.is_plain_torus else "wall")
+
+        left, top = universe.grid_origin
+        return cls(
+            universe.grid, span(topology.width, left, held.width), span(topology.height, top, held.height)
+        )
+
+    @property
+    def bounded(self) -> bool:
+        return "space" not in (self.columns.beyond, self.rows.beyond)
+
+
+def occupied(universe: "Universe") -> Region:
+    """All of a bounded side, and the live cells along an unbounded one, with a little room around them."""
+    topology = universe.topology
+    if universe.bounded:
+        return Region(0, 0, topology.width, topology.height)
+    live = Region(*universe.origin, universe.width, universe.height)
+    live = live.padded(2 + max(live.width, live.height) // 25)
+    x, width = (0, topology.width) if topology.width else (live.x, live.width)
+    y, height = (0, topology.height) if topology.height else (live.y, live.height)
+    return Region(x, y, width, height)
+
+
+def million_cells(rule: Rule) -> tuple[int, ...]:
+    """The size of a soup to look at, when none is given."""
+    return (1024, 1024) if rule.dimensions == 2 else (100, 100, 100)
