@@ -1,0 +1,45 @@
+"""Keeping a screen up to date with a running simulation, without holding up either."""
+
+import math
+
+from gpulife.render.camera import Camera
+from gpulife.render.viewport import Style, Viewport
+from gpulife.viewer.screen import Screen
+from gpulife.viewer.simulation import Simulation
+
+# The words of the grid that one frame may read: in motion, and when all is still.
+_HOST_WORDS, _GPU_WORDS = (1 << 22, 1 << 25), (1 << 26, 1 << 32)
+_PATIENCE = 0.012  # seconds that a frame waits for the stepper
+
+
+class Feed:
+    def __init__(self, simulation: Simulation, screen: Screen) -> None:
+        self._simulation, self._screen = simulation, screen
+        self.viewport = Viewport()
+        self.generation = simulation.scene.grid.generation  # of the picture
+        self.current = False  # whether the picture is all that it can be
+        self._shown: object = None
+        self._words_read: float = 0
+
+    def refresh(
+        self, camera: Camera, style: Style, in_motion: bool, lockstep: bool = False, last: bool = False
+    ) -> None:
+        """One frame's work. With `lockstep`, wait for the frame's generations however long they take."""
+        simulation, changed = self._simulation, False
+        # A burst of several passes may overtake a look, and mix later rows into it. The burst's end changes
+        # the version, so the next frame mends that.
+        with simulation.holding(None if lockstep else _PATIENCE) as work:
+            scene, view = simulation.scene, (simulation.version, camera, style)
+            on_gpu = scene.grid.backend == "cuda"
+            words = (_GPU_WORDS if on_gpu else _HOST_WORDS)[not in_motion]
+            self.current = view == self._shown and words <= self._words_read
+            if not self.current and work != "editing":
+                self.generation = scene.grid.generation
+                exact = self.viewport.look(scene, camera, style, words)
+                self._shown, self._words_read, changed = view, math.inf if exact else words, True
+                if on_gpu:  # its launches return at once, and must not queue behind the next steps
+                    self._screen.update(self.viewport)
+        if not last:
+            simulation.tick()
+        if changed and not on_gpu:
+            self._screen.update(self.viewport)

@@ -1,0 +1,211 @@
+"""The figures and controls beside the grid."""
+
+from bisect import bisect_left
+
+import numpy as np
+from slimgui import imgui, implot
+
+from gpulife.render.palettes import DEFAULT_PALETTE
+from gpulife.runs.progress import rate_text
+from gpulife.viewer.pointer import Pointer
+from gpulife.viewer.session import SPEEDS, Session, speed_text
+from gpulife.viewer.theme import ACCENT, CARD, DIM, FIGURE, SMALL, TEXT, TITLE, Theme, colour
+
+WIDTH = 320
+
+# Rules whose soups are worth watching, each with a density that suits it.
+PRESETS = {
+    "Life": ("B3/S23", 0.375),
+    "HighLife": ("B36/S23", 0.375),
+    "Day & Night": ("B3678/S34678", 0.5),
+    "Anneal": ("B4678/S35678", 0.5),
+    "Maze": ("B3/S12345", 0.02),
+    "Hexagonal": ("B2/S34H", 0.3),
+    "Brian's Brain": ("/2/3", 0.2),
+    "Star Wars": ("345/2/4", 0.3),
+    "Fireworks": ("2/13/21", 0.002),
+    "Bosco's rule": ("R5,C0,M1,S34..58,B34..45,NM", 0.5),
+    "Life in 3D": ("3D5..7/6", 0.2),
+}
+
+_FLAGS = imgui.WindowFlags
+_DOCKED = _FLAGS.NO_TITLE_BAR | _FLAGS.NO_RESIZE | _FLAGS.NO_MOVE | _FLAGS.NO_BACKGROUND | _FLAGS.NO_NAV
+_JOINS = {
+    "torus": "torus",
+    "plane": "plane",
+    "klein": "Klein bottle",
+    "cross": "cross-surface",
+    "sphere": "sphere",
+}
+
+
+class Panel:
+    def __init__(self, session: Session, pointer: Pointer, theme: Theme) -> None:
+        self._session, self._pointer, self._theme = session, pointer, theme
+        self.places: dict[str, tuple[float, float]] = {}  # the middles of some controls, as last drawn
+
+    def draw(self, height: float, generation: int, frame_rate: float, path: str) -> None:
+        theme = self._theme
+        imgui.set_next_window_pos((0, 0))
+        imgui.set_next_window_size((WIDTH * theme.scale, height))
+        imgui.begin("panel", flags=_DOCKED | _FLAGS.NO_BRING_TO_FRONT_ON_FOCUS)
+        imgui.push_item_width(-imgui.FLT_MIN)
+        self._title()
+        self._figures(generation, frame_rate)
+        self._plot(min(max(height - 720 * theme.scale, 56 * theme.scale), 150 * theme.scale))
+        self._running()
+        self._rule()
+        self._view()
+        self._footer(height, path)
+        imgui.pop_item_width()
+        imgui.end()
+
+    def _heading(self, text: str, gap: float = 6) -> None:
+        imgui.dummy((0, gap * self._theme.scale))
+        self._theme.write(text.upper(), SMALL, DIM, bold=True)
+
+    def _mark(self, name: str) -> None:
+        (left, top), (right, bottom) = imgui.get_item_rect_min(), imgui.get_item_rect_max()
+        self.places[name] = (left + right) / 2, (top + bottom) / 2
+
+    def _title(self) -> None:
+        theme, scene = self._theme, self._session.simulation.scene
+        theme.write("gpu", TITLE, TEXT, bold=True)
+        imgui.same_line(spacing=0)
+        theme.write("life", TITLE, ACCENT, bold=True)
+        topology, spans = scene.grid.topology, (scene.columns, scene.rows)
+        sides = ["\N{INFINITY}" if span.beyond == "space" else f"{span.length:,}" for span in spans]
+        sides += [f"{topology.depth:,}"] if topology.depth else []
+        kind = _JOINS[topology.kind] if scene.bounded else "plane" if sides[0] == sides[1] else "tube"
+        size = " \N{MULTIPLICATION SIGN} ".join(sides)
+        theme.write(f"{size} {kind}, on {scene.grid.backend}", tint=DIM, wrap=0)
+
+    def _figures(self, generation: int, frame_rate: float) -> None:
+        theme, simulation = self._theme, self._session.simulation
+        figures = {
+            "Generation": _count_text(generation),
+            "Population": _count_text(simulation.census.population),
+            "Cell updates/s": rate_text(simulation.rate),
+            "Frames/s": f"{frame_rate:.0f}",
+        }
+        imgui.dummy((0, 4 * theme.scale))
+        for number, (name, value) in enumerate(figures.items()):
+            if number % 2:
+                imgui.same_line(WIDTH * theme.scale / 2 + 4 * theme.scale)
+            imgui.begin_group()
+            theme.write(name, SMALL, DIM)
+            imgui.set_cursor_pos_y(imgui.get_cursor_pos_y() - 5 * theme.scale)
+            theme.write(value, FIGURE)
+            imgui.end_group()
+
+    def _plot(self, tall: float) -> None:
+        history = self._session.simulation.history or [(0, 0)]
+        generations, populations = np.array(history, float).T.copy()
+        implot.push_style_var(implot.StyleVar.PLOT_PADDING, (0, 0))
+        implot.push_style_color(implot.Col.PLOT_BG, CARD)
+        implot.push_style_color(implot.Col.PLOT_BORDER, colour(0, 0))
+        flags = implot.PlotFlags.CANVAS_ONLY | implot.PlotFlags.NO_INPUTS | implot.PlotFlags.NO_FRAME
+        if implot.begin_plot("population", (-1, tall), flags):
+            implot.setup_axes(None, None, implot.AxisFlags.NO_DECORATIONS, implot.AxisFlags.NO_DECORATIONS)
+            # A soup's first generations dwarf the rest, and would flatten it.
+            top = 1 + 1.25 * populations[len(populations) // 25 :].max()
+            last = max(generations[-1], generations[0] + 1)
+            implot.setup_axes_limits(generations[0], last, 0, top, implot.Cond.ALWAYS)
+            spec = implot.PlotSpec(ACCENT, 1.6 * self._theme.scale, ACCENT, 0.4)
+            implot.plot_shaded("area", generations, populations, 0.0, spec)
+            implot.plot_line("line", generations, populations, spec)
+            implot.end_plot()
+        implot.pop_style_color(2)
+        implot.pop_style_var()
+
+    def _running(self) -> None:
+        session, simulation = self._session, self._session.simulation
+        imgui.dummy((0, 2 * self._theme.scale))
+        run = "Pause" if simulation.running else "Run"
+        actions = {run: session.toggle_running, "Step": lambda: session.step(1), "Reset": session.reset}
+        if pressed := self._theme.buttons(*actions, lit=run):
+            actions[pressed]()
+        place = bisect_left(SPEEDS, simulation.speed)
+        changed, place = imgui.slider_int(
+            "##speed", place, 0, len(SPEEDS) - 1, speed_text(simulation.speed), imgui.SliderFlags.NO_INPUT
+        )
+        self._mark("speed")
+        if changed:
+            simulation.speed = SPEEDS[place]
+
+    def _rule(self) -> None:
+        session = self._session
+        self._heading("Rule")
+        imgui.set_next_item_width(-imgui.get_frame_height() - imgui.get_style().item_spacing[0])
+        changed, text = imgui.input_text("##rule", session.rule_text, imgui.InputTextFlags.AUTO_SELECT_ALL)
+        self._mark("rule")
+        if changed:
+            session.rule_text = text
+        if imgui.is_item_deactivated() and (
+            imgui.is_key_down(imgui.Key.KEY_ENTER) or imgui.is_key_down(imgui.Key.KEY_KEYPAD_ENTER)
+        ):
+            session.apply_rule()
+        imgui.set_item_tooltip("Enter applies it to these cells")
+        imgui.same_line()
+        if imgui.begin_combo(
+            "##presets",
+            "",
+            imgui.ComboFlags.NO_PREVIEW | imgui.ComboFlags.POPUP_ALIGN_LEFT | imgui.ComboFlags.HEIGHT_LARGE,
+        ):
+            for name, (rule, density) in PRESETS.items():
+                if imgui.selectable(name)[0]:
+                    session.new_soup(rule, density)
+            imgui.end_combo()
+        flags = imgui.SliderFlags.ALWAYS_CLAMP
+        changed, density = imgui.slider_float("##density", session.density, 0, 1, "Density %.3f", flags)
+        if changed:
+            session.density = density
+        actions = {"New soup": session.new_soup, "Clear": session.clear, "Save": session.ask_to_save}
+        if pressed := self._theme.buttons(*actions):
+            actions[pressed]()
+
+    def _view(self) -> None:
+        session, style, grid = self._session, self._session.style, self._session.simulation.scene.grid
+        self._heading("View")
+        if pressed := self._theme.buttons("Cells", "Activity", lit="Activity" if style.activity else "Cells"):
+            session.restyle(activity=pressed == "Activity")
+        self._mark("activity")
+        names = session.palettes
+        labels = [
+            (name or ("the rule's colours" if grid.rule.colours else DEFAULT_PALETTE)).capitalize()
+            for name in names
+        ]
+        changed, place = imgui.combo(
+            "##palette", names.index(style.palette) if style.palette in names else 0, labels
+        )
+        if changed:
+            session.restyle(palette=names[place])
+        if depth := grid.topology.depth:
+            place, label = (
+                (-1, "Projection of all slices") if style.slice is None else (style.slice, "Slice %d")
+            )
+            changed, place = imgui.slider_int(
+                "##slice", place, -1, depth - 1, label, imgui.SliderFlags.NO_INPUT
+            )
+            if changed:
+                session.restyle(slice=None if place < 0 else place)
+        if (states := grid.rule.states) > 2:
+            flags = imgui.SliderFlags.ALWAYS_CLAMP
+            state = min(self._pointer.state, states - 1)
+            changed, state = imgui.slider_int("##state", state, 0, states - 1, "Draw state %d", flags)
+            if changed:
+                self._pointer.state = state
+
+    def _footer(self, height: float, path: str) -> None:
+        theme, seed = self._theme, self._session.document.universe.seed
+        text = "\n".join([path, ("" if seed is None else f"Seed {seed}. ") + "Press H for help."])
+        with theme.font(SMALL):
+            tall = imgui.calc_text_size(text, wrap_width=imgui.get_content_region_avail()[0])[1]
+        imgui.set_cursor_pos_y(
+            max(imgui.get_cursor_pos_y(), height - tall - imgui.get_style().window_padding[1] - 1)
+        )
+        theme.write(text, SMALL, DIM, wrap=0)
+
+
+def _count_text(count: int) -> str:
+    return f"{count:,}" if count < 10**9 else rate_text(count)

@@ -1,0 +1,275 @@
+"""What the user is looking at and doing. The keys, the mouse and the panel all act through this."""
+
+import math
+import os
+import time
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from gpulife.errors import InputError
+from gpulife.formats import Pattern
+from gpulife.render.palettes import PALETTES
+from gpulife.render.viewport import Style
+from gpulife.universe import Universe
+from gpulife.viewer.document import Document
+from gpulife.viewer.navigator import Navigator
+from gpulife.viewer.simulation import Job, Simulation
+
+SPEEDS = (1 / 60, 1 / 30, 1 / 15, 1 / 8, 1 / 4, 1 / 2, *(2**power for power in range(15)), math.inf)
+
+_MOST_CELLS_TO_COPY = 2**24
+
+
+class Message(NamedTuple):
+    text: str
+    is_error: bool
+    time: float
+
+
+@dataclass
+class Dialog:
+    """A question, or with `entry` a request for a file name. Accepting it passes the entry on."""
+
+    text: str
+    verb: str
+    accept: Callable[[str], None]
+    entry: str | None = None
+
+
+class Session:
+    def __init__(self, universe: Universe, style: Style, speed: float, soup_density: float | None) -> None:
+        self.style = style
+        self.document = Document(universe, soup_density)
+        self.message: Message | None = None
+        self.dialog: Dialog | None = None
+        self.simulation = Simulation(universe, speed, self.document.before_step, self.complain)
+        self.navigator = Navigator(self.simulation.scene)
+        self.density = 0.5 if soup_density is None else soup_density
+        self.rule_text = str(universe.rule)  # as typed so far
+        self.restarts = 0  # how often the cells were replaced
+        self.needs_fit = True
+        self.floating: Pattern | None = None  # waiting to be pasted
+        self.showing_help = self.closed = False
+        self._last_slice = (universe.depth or 0) // 2
+        self._path = "pattern.rle"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.simulation.close()
+
+    def tell(self, text: str) -> None:
+        self.message = Message(text, False, time.perf_counter())
+
+    def complain(self, text: str) -> None:
+        self.message = Message(text, True, time.perf_counter())
+
+    def toggle_running(self) -> None:
+        if self.simulation.running:
+            self.simulation.stop()
+        else:
+            self.simulation.running = True
+
+    def step(self, generations: int) -> None:
+        """As in Golly, a step key first stops a run."""
+        if self.simulation.running:
+            self.simulation.stop()
+        else:
+            self.simulation.step(generations)
+
+    def step_a_frame(self) -> None:
+        self.step(math.ceil(min(self.simulation.speed, SPEEDS[-2])))
+
+    def change_speed(self, faster: bool) -> None:
+        speed = self.simulation.speed
+        place = bisect_right(SPEEDS, speed) if faster else bisect_left(SPEEDS, speed) - 1
+        self.simulation.speed = SPEEDS[min(max(place, 0), len(SPEEDS) - 1)]
+        self.tell(speed_text(self.simulation.speed))
+
+    def toggle_full_speed(self) -> None:
+        self.simulation.speed = 1 if self.simulation.speed == math.inf else math.inf
+        self.tell(speed_text(self.simulation.speed))
+
+    def restyle(self, **changes: Any) -> None:
+        self.style = replace(self.style, **changes)
+
+    def toggle(self, field: str) -> None:
+        self.restyle(**{field: not getattr(self.style, field)})
+
+    @property
+    def palettes(self) -> list[str | None]:
+        """None comes first, and stands for the rule's own colours if it has any."""
+        return [None, *PALETTES] if self.simulation.scene.grid.rule.colours else [None, *list(PALETTES)[1:]]
+
+    def next_palette(self) -> None:
+        names = self.palettes
+        place = names.index(self.style.palette) if self.style.palette in names else 0
+        self.restyle(palette=names[(place + 1) % len(names)])
+
+    def change_slice(self, by: int) -> None:
+        """From the projection, go back to the last slice."""
+        if depth := self.simulation.scene.grid.topology.depth:
+            self._last_slice = (
+                self._last_slice if self.style.slice is None else self.style.slice + by
+            ) % depth
+            self.restyle(slice=self._last_slice)
+
+    def toggle_projection(self) -> None:
+        if self.style.slice is None:
+            self.change_slice(0)
+        else:
+            self._last_slice = self.style.slice
+            self.restyle(slice=None)
+
+    def toggle_help(self) -> None:
+        self.showing_help = not self.showing_help
+
+    def fit(self) -> None:
+        self.navigator.fit(self.simulation.census.occupied)
+
+    def toggle_following(self) -> None:
+        self.navigator.following = not self.navigator.following
+        self.tell(f"Auto fit is {'on' if self.navigator.following else 'off'}")
+
+    def apply_rule(self) -> None:
+        text = self.rule_text.strip()
+
+        def change() -> None:
+            self.document.set_rule(text)
+            self.rule_text, self.message = str(self.document.universe.rule), None
+
+        self.simulation.submit(change)
+
+    def reset(self) -> None:
+        self._replace("Reset", self.document.reset, lambda: self.document.drawn_since_start, pause=True)
+
+    def new_soup(self, rule: str | None = None, density: float | None = None) -> None:
+        def make() -> None:
+            chosen = self.density if density is None else density
+            self.document.new_soup(rule or self.rule_text.strip(), chosen)
+            self.density = chosen
+
+        self._replace("Start a new soup", make)
+
+    def clear(self) -> None:
+        self._replace("Clear the grid", self.document.clear, pause=True)
+
+    def open(self, path: Path) -> None:
+        self._replace(f"Open {path.name}", lambda: self.document.open(path), pause=True, fit=True)
+
+    def open_text(self, text: str) -> None:
+        self._replace("Open the clipboard", lambda: self.document.open(_clipped(text)), pause=True, fit=True)
+
+    def paste_text(self, text: str) -> None:
+        def lift() -> None:
+            self.floating = _clipped(text)
+            self.tell("Click to paste. X and Y flip, < and > turn, and Esc cancels")
+
+        self.simulation.submit(lift)
+
+    def copy_text(self, deliver: Callable[[str], None]) -> None:
+        def copy() -> None:
+            if self.document.universe.population > _MOST_CELLS_TO_COPY:
+                raise InputError("this grid is too large for the clipboard: save it with Ctrl+S")
+            deliver(self.document.universe.to_rle())
+            self.tell("Copied the grid as RLE")
+
+        self.simulation.submit(copy)
+
+    def turn_floating(self, turn: Callable[[Pattern], Pattern]) -> None:
+        self.floating = self.floating and turn(self.floating)
+
+    def ask_to_open(self) -> None:
+        self.dialog = Dialog("Open a file", "Open", lambda name: self.open(_path(name)), "")
+
+    def ask_to_save(self) -> None:
+        def save(path: Path) -> None:
+            self.document.save(path)
+            self.tell(f"Saved {path.absolute()}")
+
+        def named(name: str) -> None:
+            path, self._path = _path(name), name
+            if os.path.lexists(path):
+                self.dialog = Dialog(
+                    f"Replace {path}?", "Replace", lambda _: self.simulation.submit(lambda: save(path))
+                )
+            else:
+                self.simulation.submit(lambda: save(path))
+
+        self.dialog = Dialog(
+            "Save the grid. The name's ending chooses the format.", "Save", named, self._path
+        )
+
+    def answer(self, accepted: bool) -> None:
+        dialog, self.dialog = self.dialog, None
+        if dialog and accepted:
+            dialog.accept(dialog.entry or "")
+
+    def escape(self) -> None:
+        if self.floating or self.showing_help or self.message:
+            self.floating, self.showing_help, self.message = None, False, None
+        else:
+            self.simulation.stop()
+
+    def quit(self) -> None:
+        def close() -> None:
+            self.closed = True
+
+        self._unless_drawn("Quit", close, lambda: self.document.unsaved)
+
+    def _unless_drawn(self, action: str, job: Job, at_risk: Callable[[], bool]) -> None:
+        """Run a job, asking first if it loses drawn work. That is known only once earlier jobs are done."""
+
+        def guarded() -> None:
+            if at_risk():
+                question = f"{action}, and lose what you have drawn?"
+                self.dialog = Dialog(question, "Discard", lambda _: self.simulation.submit(job))
+            else:
+                job()
+
+        self.simulation.submit(guarded)
+
+    def _replace(
+        self,
+        action: str,
+        job: Job,
+        at_risk: Callable[[], bool] | None = None,
+        pause: bool = False,
+        fit: bool = False,
+    ) -> None:
+        def replace_cells() -> None:
+            universe = self.document.universe
+            topology = universe.topology
+            job()
+            if pause:
+                self.simulation.stop()
+            self.simulation.restart()
+            self.rule_text, self.message, self.floating = str(universe.rule), None, None
+            self.restarts += 1
+            if fit or universe.topology != topology:
+                self.restyle(slice=None)
+                self.needs_fit = True
+
+        self._unless_drawn(action, replace_cells, at_risk or (lambda: self.document.unsaved))
+
+
+def speed_text(speed: float) -> str:
+    if speed == math.inf:
+        return "As fast as possible"
+    count, unit = (speed, "frame") if speed >= 1 else (round(60 * speed, 1), "second")
+    return f"{count:,g} generation{'s' * (count != 1)} a {unit}"
+
+
+def _path(name: str) -> Path:
+    # Absolute, so that "-" is never taken for standard input or output.
+    return Path(os.path.expanduser(name.strip())).absolute()  # noqa: PTH111  (Path's raises on an unknown user)
+
+
+def _clipped(text: str) -> Pattern:
+    if not text.strip():
+        raise InputError("the clipboard holds no text")
+    return Pattern.from_text(text)

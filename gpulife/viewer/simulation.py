@@ -1,0 +1,245 @@
+"""The thread that steps and edits the universe, so that the window never waits for either."""
+
+import contextlib
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from numbers import Real
+from typing import Literal, NamedTuple
+
+from gpulife import backends
+from gpulife.errors import GpulifeError, InputError
+from gpulife.render.camera import Region
+from gpulife.render.scene import Scene, occupied
+from gpulife.universe import Universe
+
+NOMINAL_FRAME = 1 / 60  # seconds; it paces the speeds of less than a generation a frame
+
+_BURST_SECONDS = 0.006  # what a frame may have to wait for
+_LONGEST_BURST_SECONDS = 0.5  # allowed for one full pass, which is far faster than its generations singly
+_COUNTING_SHARE = 0.04  # of the time, at most
+_RATE_SECONDS = 1.0
+_HISTORY_POINTS = 400
+
+Job = Callable[[], None]
+Work = Literal["none", "stepping", "editing"]
+
+
+def checked_speed(speed: float) -> float:
+    if not isinstance(speed, Real) or not speed > 0:
+        raise InputError(f"the speed must be above 0 generations a frame, not {speed!r}")
+    return speed if speed < 1 or speed == math.inf else round(speed)
+
+
+class Census(NamedTuple):
+    generation: int
+    population: int
+    occupied: Region
+
+
+class Simulation:
+    """Only this thread changes the universe. Others give it jobs, and look at `scene` while `holding` it."""
+
+    def __init__(
+        self, universe: Universe, speed: float, before_step: Job, report: Callable[[str], None]
+    ) -> None:
+        self.universe, self.speed = universe, speed
+        self.running = False
+        self.suspended = False  # as during a stroke of the pencil
+        self.version = 0  # changes with the cells
+        self.scene = Scene.of(universe, wrap=True)
+        self.census = Census(universe.generation, 0, occupied(universe))
+        self.history: list[tuple[int, int]] = []  # of the population, thinned as it grows
+        self._before_step, self._report = before_step, report
+        self._turn = threading.Condition()
+        self._work: Work = "none"
+        self._jobs: deque[Job] = deque()
+        self._owed = 0  # generations asked for
+        self._wanted = self._held = self._closing = False
+        self._crash: BaseException | None = None
+        self._burst, self._burst_seconds = 1, 0.0
+        self._counted_version, self._next_count, self._next_tick = -1, 0.0, 0.0
+        self._updates: deque[tuple[float, int]] = deque([(time.perf_counter(), 0)])
+        self._thread = threading.Thread(target=self._serve, name="gpulife simulation", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        """Finish the jobs, which may be saving a file, but step no further."""
+        with self._turn:
+            self._closing, self.running, self._owed = True, False, 0
+            self._turn.notify_all()
+        self._thread.join()
+
+    def submit(self, job: Job) -> None:
+        """Run it between steps. A GpulifeError that it raises is reported."""
+        with self._turn:
+            self._jobs.append(job)
+            self._turn.notify_all()
+
+    def step(self, generations: int) -> None:
+        with self._turn:
+            self._owed += generations
+            self._turn.notify_all()
+
+    def stop(self) -> None:
+        with self._turn:
+            self.running, self._owed = False, 0
+            self._turn.notify_all()
+
+    def restart(self) -> None:
+        """For a job that has replaced the cells: begin the plot and the pacing again."""
+        self.history, self._burst = [], 1
+        self._count()
+
+    def tick(self) -> None:
+        """Allow one frame's generations. Call it once a frame."""
+        with self._turn:
+            if self._crash:
+                raise self._crash
+            now = time.perf_counter()
+            if (
+                self.running
+                and not (self.suspended or self._owed)
+                and self.speed < math.inf
+                and now >= self._next_tick
+            ):
+                self._owed = math.ceil(self.speed)
+                self._next_tick = now + NOMINAL_FRAME * (1 / self.speed - 0.5) if self.speed < 1 else 0
+            self._turn.notify_all()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._work != "none" or self._jobs or self._owed or self._needs_count)
+
+    @property
+    def rate(self) -> float:
+        """Cell updates a second by the clock on the wall, lately."""
+        (start, before), (end, after) = self._updates[0], self._updates[-1]
+        fresh = self.running and end > start
+        return (after - before) / (end - start) if fresh else 0
+
+    @contextlib.contextmanager
+    def holding(self, patience: float | None) -> Iterator[Work]:
+        """Start no work during the block, and give what is still under way after waiting so many seconds.
+
+        While stepping, a packed grid stays readable until its generation changes. While editing it does not.
+        """
+        with self._turn:
+            self._wanted = True
+            hopeless = (
+                patience is not None and self._work == "stepping" and self._burst_seconds > 4 * patience
+            )
+            self._turn.wait_for(lambda: self._crash or not self.busy, 0 if hopeless else patience)
+            self._held, work = True, self._work
+        try:
+            yield work
+        finally:
+            with self._turn:
+                self._wanted = self._held = False
+                self._turn.notify_all()
+
+    @property
+    def _needs_count(self) -> bool:
+        return self._counted_version != self.version and not (self.running and self.history)
+
+    def _next_work(self) -> tuple[Work, Job] | None:
+        if self._held:
+            return None
+        if self._jobs:
+            return "editing", self._edit
+        if self._closing:
+            return "none", self._count
+        if self._needs_count:
+            return "stepping", self._count
+        unleashed = self.running and self.speed == math.inf and not (self._wanted or self.suspended)
+        return ("stepping", self._step) if self._owed or unleashed else None
+
+    def _serve(self) -> None:
+        try:
+            if (grid := self.universe.grid).backend == "cuda":
+                backends.select_gpu(grid.machine.number)  # type: ignore[attr-defined]  # each thread has its own
+            while True:
+                with self._turn:
+                    self._work = "none"
+                    self._turn.notify_all()
+                    while (chosen := self._next_work()) is None:
+                        self._turn.wait()
+                    self._work, job = chosen
+                if self._work == "none":
+                    return
+                self._attempt(job)
+        except BaseException as error:
+            with self._turn:
+                self._crash = error
+                self._turn.notify_all()
+
+    def _attempt(self, job: Job) -> None:
+        try:
+            job()
+        except (GpulifeError, MemoryError, OSError) as error:
+            self._report(str(error) or "out of memory")
+            if self._work == "stepping":
+                self.stop()
+                self._counted_version = self.version
+
+    @contextlib.contextmanager
+    def _changing(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self.scene = Scene.of(self.universe, wrap=True)
+            self.version += 1
+
+    def _edit(self) -> None:
+        rule = self.universe.grid.rule
+        with self._changing():
+            self._jobs.popleft()()
+        if self.universe.grid.rule is not rule:
+            self._burst = 1
+
+    def _step(self) -> None:
+        self._before_step()
+        generations, grid = min(self._burst, self._owed or self._burst), self.universe.grid
+        start = time.perf_counter()
+        with self._changing():
+            self.universe.step(generations)
+            self.universe.grid.synchronize()
+        end = time.perf_counter()
+        with self._turn:
+            self._owed = max(0, self._owed - generations)
+        self._burst_seconds = end - start
+        self._burst = _next_burst(generations, end - start, grid.fused)
+        if end - self._updates[-1][0] > 2 * _RATE_SECONDS + end - start:  # after a pause
+            self._updates = deque([(start, 0)])
+        self._updates.append((end, self._updates[-1][1] + generations * len(grid.rows) * len(grid.columns)))
+        while end - self._updates[1][0] > _RATE_SECONDS:
+            self._updates.popleft()
+        if end >= self._next_count:
+            self._count()
+
+    def _count(self) -> None:
+        universe, start = self.universe, time.perf_counter()
+        self.census = Census(universe.generation, universe.population, occupied(universe))
+        self._counted_version = self.version
+        self._next_count = start + max(NOMINAL_FRAME / 2, (time.perf_counter() - start) / _COUNTING_SHARE)
+        generation, history = self.census.generation, self.history
+        history = [point for point in history if point[0] < generation]
+        # The newest point gives way to the next until it is far enough from the one before.
+        if (
+            len(history) > 2
+            and history[-1][0] - history[-2][0] < (generation - history[0][0]) / _HISTORY_POINTS
+        ):
+            history.pop()
+        if len(history) > 2 * _HISTORY_POINTS:
+            history = history[::2]
+        self.history = [*history, self.census[:2]]
+
+
+def _next_burst(generations: int, seconds: float, fused: int) -> int:
+    """How many generations to step at once, after so many took so long: whole passes where that is bearable."""
+    each = max(seconds, 1e-6) / generations
+    if (quick := min(int(_BURST_SECONDS / each), 4 * generations)) >= fused:
+        return quick // fused * fused
+    return max(1, min(fused, 4 * generations, int(_LONGEST_BURST_SECONDS / each)))

@@ -1,0 +1,99 @@
+"""The look of the panel and the overlays."""
+
+import contextlib
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from slimgui import imgui
+
+Colour = tuple[float, float, float, float]
+
+
+def colour(rgb: int, alpha: float = 1) -> Colour:
+    return (rgb >> 16 & 255) / 255, (rgb >> 8 & 255) / 255, (rgb & 255) / 255, alpha
+
+
+PANEL, CARD = colour(0x0D111C), colour(0x131929)
+TEXT, DIM, ACCENT, ERROR = colour(0xE4EAF6), colour(0x8490AC), colour(0x4CD4E0), colour(0xFF8C8C)
+BODY, SMALL, FIGURE, TITLE = 15, 12.5, 20, 26  # sizes of type
+
+_COLOURS = {
+    TEXT: "TEXT INPUT_TEXT_CURSOR",
+    DIM: "TEXT_DISABLED",
+    CARD: "WINDOW_BG POPUP_BG",
+    ACCENT: "CHECK_MARK SLIDER_GRAB_ACTIVE",
+    colour(0x4CD4E0, 0.45): "SLIDER_GRAB TEXT_SELECTED_BG",
+    colour(0x1A2236): "FRAME_BG BUTTON",
+    colour(0x25304C): "FRAME_BG_HOVERED BUTTON_HOVERED HEADER BORDER SEPARATOR SCROLLBAR_GRAB",
+    colour(0x304068): "FRAME_BG_ACTIVE BUTTON_ACTIVE HEADER_HOVERED HEADER_ACTIVE",
+    colour(0, 0): "SCROLLBAR_BG",
+    colour(0, 0.5): "MODAL_WINDOW_DIM_BG",
+}
+
+
+class Theme:
+    """Styles the current context. `scale` is the size of the interface, in its units for each nominal one."""
+
+    def __init__(self) -> None:
+        # Matplotlib ships the fonts. Finding it is quick; importing it is not.
+        spec = find_spec("matplotlib")
+        assert spec and spec.origin
+        folder, atlas = Path(spec.origin).parent / "mpl-data/fonts/ttf", imgui.get_io().fonts
+        self._regular, self._bold = (
+            atlas.add_font_from_memory_ttf((folder / name).read_bytes(), BODY)
+            for name in ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf")
+        )
+        for value, names in _COLOURS.items():
+            for name in names.split():
+                imgui.get_style().colors[imgui.Col[name]] = value
+        self.scale = 0.0
+
+    def rescale(self, scale: float) -> None:
+        if scale == self.scale:
+            return
+        self.scale, style = scale, imgui.get_style()
+        style.window_padding = 18 * scale, 16 * scale
+        style.frame_padding = 9 * scale, 6 * scale
+        style.item_spacing = style.item_inner_spacing = 7 * scale, 7 * scale
+        style.cell_padding = 6 * scale, 2 * scale
+        style.frame_rounding = style.grab_rounding = 5 * scale
+        style.window_rounding = style.popup_rounding = 9 * scale
+        style.grab_min_size = style.scrollbar_size = 10 * scale
+
+    @contextlib.contextmanager
+    def font(self, size: float, bold: bool = False) -> Iterator[None]:
+        imgui.push_font(self._bold if bold else self._regular, size * self.scale)
+        yield
+        imgui.pop_font()
+
+    def write(
+        self, text: str, size: float = BODY, tint: Colour = TEXT, bold: bool = False, wrap: float = -1
+    ) -> None:
+        """`wrap` is where lines end: 0 for the window's edge, and below 0 for nowhere."""
+        # The widgets take neither a NUL nor the surrogates that stand for a file name's odd bytes.
+        text = "".join(c if c.isprintable() or c == "\n" else "?" for c in text[:600])
+        with self.font(size, bold):
+            imgui.push_text_wrap_pos(wrap)
+            imgui.text_colored(tint, text)
+            imgui.pop_text_wrap_pos()
+
+    def button(self, label: str, width: float, lit: bool = False) -> bool:
+        if lit:
+            imgui.push_style_color(imgui.Col.TEXT, PANEL)
+            for part in (imgui.Col.BUTTON, imgui.Col.BUTTON_HOVERED, imgui.Col.BUTTON_ACTIVE):
+                imgui.push_style_color(part, ACCENT if part == imgui.Col.BUTTON else colour(0x8CE8F0))
+        pressed = imgui.button(label, (width, 0))
+        imgui.pop_style_color(4 * lit)
+        return pressed
+
+    def buttons(self, *labels: str, lit: str | None = None) -> str | None:
+        """A row that fills the width. Gives the label that was pressed."""
+        gap = imgui.get_style().item_spacing[0]
+        width, pressed = (imgui.get_content_region_avail()[0] + gap) / len(labels) - gap, None
+        for number, label in enumerate(labels):
+            if number:
+                imgui.same_line()
+            if self.button(label, width, label == lit):
+                pressed = label
+        return pressed

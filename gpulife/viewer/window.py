@@ -1,0 +1,291 @@
+"""The window: its events, and the loop that draws its frames."""
+
+import contextlib
+import itertools
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import glfw
+import numpy as np
+from OpenGL import GL as gl
+from slimgui import imgui, implot
+from slimgui.integrations.glfw import GlfwRenderer
+
+from gpulife.errors import GpulifeError
+from gpulife.files import replacing
+from gpulife.render.encoders import write_png
+from gpulife.viewer import DisplayError, panel, theme
+from gpulife.viewer.bindings import BY_KEY
+from gpulife.viewer.feed import Feed
+from gpulife.viewer.keyboard import key_name
+from gpulife.viewer.overlays import Overlays
+from gpulife.viewer.pointer import Pointer
+from gpulife.viewer.screen import Screen, read_pixels
+from gpulife.viewer.session import Session
+
+_LARGEST_DEFAULT = 1600, 1024
+_SHARE_OF_SCREEN = 0.9
+_AWAKE_SECONDS = 0.7  # of drawing after an event, for the interface to settle
+_DOZE_SECONDS = 0.25
+_HINTS = {
+    glfw.CONTEXT_VERSION_MAJOR: 3,
+    glfw.CONTEXT_VERSION_MINOR: 3,
+    glfw.OPENGL_PROFILE: glfw.OPENGL_CORE_PROFILE,
+    glfw.OPENGL_FORWARD_COMPAT: True,
+    glfw.DEPTH_BITS: 0,
+    glfw.STENCIL_BITS: 0,
+}
+
+
+@contextlib.contextmanager
+def _opened(size: tuple[int, int] | None) -> Iterator[Any]:
+    """A window whose context is current."""
+    errors = ["unknown cause"]
+    previous = glfw.set_error_callback(lambda code, text: errors.append(text.decode(errors="replace")))
+    try:
+        if not glfw.init():
+            raise DisplayError(errors[-1])
+        for hint, value in _HINTS.items():
+            glfw.window_hint(hint, value)
+        if size is None:
+            size = _LARGEST_DEFAULT
+            if monitor := glfw.get_primary_monitor():
+                # X11 and Windows count a window's size in pixels, and the others in scaled units.
+                in_pixels = glfw.get_platform() in (glfw.PLATFORM_X11, glfw.PLATFORM_WIN32)
+                scale = glfw.get_monitor_content_scale(monitor)[0] if in_pixels else 1
+                room = glfw.get_monitor_workarea(monitor)[2:]
+                width, height = (
+                    int(min(most * scale, _SHARE_OF_SCREEN * free))
+                    for most, free in zip(size, room, strict=True)
+                )
+                size = width, height
+        if not (handle := glfw.create_window(*size, "gpulife", None, None)):
+            raise DisplayError(f"it needs OpenGL 3.3 ({errors[-1]})")
+        glfw.make_context_current(handle)
+        glfw.swap_interval(1)
+        yield handle
+    finally:
+        glfw.terminate()
+        glfw.set_error_callback(previous)
+
+
+class Window:
+    def __init__(
+        self, session: Session, size: tuple[int, int] | None, show_panel: bool, zoom: float | None
+    ) -> None:
+        self.session, self.pointer = session, Pointer(session)
+        self.showing_panel, self._first_zoom = show_panel, zoom
+        self.left = 0  # where the picture starts, in pixels
+        self._ratio = 1.0  # pixels to one of the window's units
+        self._events: deque[Callable[[], object]] = deque()
+        self._frame_times: deque[float] = deque([time.perf_counter()], 30)
+        self._last_event = time.perf_counter()
+        self._repeating = self._wants_screenshot = self._menu_is_open = False
+        self._field_clipboard = ""
+        self._windowed: tuple[int, ...] = ()
+        self._restarts = session.restarts
+        with contextlib.ExitStack() as stack:
+            self._handle = stack.enter_context(_opened(size))
+            self._start_interface(stack)
+            self.screen = stack.enter_context(
+                contextlib.closing(Screen(session.simulation.scene.grid.backend))
+            )
+            self.feed = Feed(session.simulation, self.screen)
+            self._cleanup = stack.pop_all()
+        monitor = glfw.get_primary_monitor()
+        self._frame_seconds = 1 / max(60, glfw.get_video_mode(monitor).refresh_rate if monitor else 0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def run(self, frames: int | None = None, screenshot: Path | None = None) -> None:
+        """With `frames`, each waits for its generations, so that the last shows the same cells every time."""
+        if frames:
+            self.session.simulation.tick()
+        for number in itertools.count(1):
+            started, last = time.perf_counter(), number == frames or self.session.closed
+            pixels = self.frame(lockstep=bool(frames), last=last, capture=last and screenshot is not None)
+            if last:
+                break
+            # Waiting for the display's refresh does not work everywhere.
+            time.sleep(max(0, started + 0.96 * self._frame_seconds - time.perf_counter()))
+            if not frames and self._idle:
+                glfw.wait_events_timeout(_DOZE_SECONDS)
+        if screenshot and pixels is not None:
+            with replacing(screenshot) as draft:
+                write_png(draft, pixels)
+
+    def frame(self, lockstep: bool = False, last: bool = False, capture: bool = False) -> np.ndarray | None:
+        """Answer events and draw once. With `capture`, give the window's pixels."""
+        session, navigator = self.session, self.session.navigator
+        glfw.poll_events()
+        while self._events:
+            self._last_event = time.perf_counter()
+            self._events.popleft()()
+        width, height = glfw.get_framebuffer_size(self._handle)
+        if not width or not height:  # minimised
+            session.simulation.tick()
+            return None
+        self._aim(width, height)
+        if self._restarts != session.restarts:
+            self._restarts = session.restarts
+            self.feed.viewport.forget()
+        in_motion = session.simulation.running or navigator.moving or self.pointer.dragging
+        self.feed.refresh(navigator.camera, session.style, in_motion, lockstep, last)
+
+        gl.glClearColor(*theme.PANEL)
+        gl.glClear(gl.GL_COLOR_BUFFER_BIT)
+        self.screen.draw(self.left)
+        self._draw_interface()
+        pixels = read_pixels(width, height) if capture or self._wants_screenshot else None
+        if self._wants_screenshot and pixels is not None:
+            self._wants_screenshot = False
+            self._save_screenshot(pixels)
+        glfw.swap_buffers(self._handle)
+        return pixels
+
+    @property
+    def clipboard(self) -> str:
+        return (glfw.get_clipboard_string(self._handle) or b"").decode(errors="replace")
+
+    def offer(self, text: str) -> None:
+        """Put text on the clipboard. Any thread may call it."""
+        self._events.append(lambda: glfw.set_clipboard_string(self._handle, text))
+
+    def request_screenshot(self) -> None:
+        self._wants_screenshot = True
+
+    def toggle_panel(self) -> None:
+        self.showing_panel = not self.showing_panel
+
+    def toggle_full_screen(self) -> None:
+        if self._windowed:
+            glfw.set_window_monitor(self._handle, None, *self._windowed, glfw.DONT_CARE)
+            self._windowed = ()
+        elif monitor := glfw.get_primary_monitor():
+            # Wayland has no positions; the error that it reports is harmless.
+            self._windowed = (*glfw.get_window_pos(self._handle), *glfw.get_window_size(self._handle))
+            glfw.set_window_monitor(
+                self._handle, monitor, 0, 0, *glfw.get_video_mode(monitor).size, glfw.DONT_CARE
+            )
+
+    @property
+    def _idle(self) -> bool:
+        session = self.session
+        active = (
+            session.simulation.running
+            or session.simulation.busy
+            or session.navigator.moving
+            or session.closed
+        )
+        return not active and self.feed.current and time.perf_counter() - self._last_event > _AWAKE_SECONDS
+
+    def _aim(self, width: int, height: int) -> None:
+        session, navigator, handle = self.session, self.session.navigator, self._handle
+        self._ratio = width / max(1, glfw.get_window_size(handle)[0])
+        self._theme.rescale(glfw.get_window_content_scale(handle)[0] / self._ratio)
+        self.left = min(width - 1, round(panel.WIDTH * self._theme.scale * self._ratio)) * self.showing_panel
+        navigator.frame(session.simulation.scene, width - self.left, height)
+        if session.needs_fit:
+            session.needs_fit = False
+            session.fit()
+            navigator.following = not session.simulation.scene.bounded
+            if self._first_zoom:
+                navigator.zoom_to(self._first_zoom)
+                self._first_zoom = None
+            navigator.arrive()
+        elif navigator.following:
+            navigator.follow(session.simulation.census.occupied)
+        self._frame_times.append(time.perf_counter())
+        navigator.glide(min(self._frame_times[-1] - self._frame_times[-2], 0.05))
+
+    def _start_interface(self, stack: contextlib.ExitStack) -> None:
+        stack.callback(imgui.destroy_context, imgui.create_context())
+        stack.callback(implot.destroy_context, implot.create_context())
+        imgui.get_io().ini_filename = None
+        self._theme = theme.Theme()
+        self.panel = panel.Panel(self.session, self.pointer, self._theme)
+        self._overlays = Overlays(self.session, self.pointer, self._theme)
+
+        def queued(handler: Callable[..., object]) -> Callable[..., None]:
+            # Handled after GLFW returns: an exception cannot pass through it.
+            return lambda _, *arguments: self._events.append(lambda: handler(*arguments))
+
+        self._interface = GlfwRenderer(
+            self._handle,
+            prev_key_callback=queued(self._on_key),
+            prev_char_callback=queued(lambda code: self._press(chr(code).lower())),
+            prev_cursor_pos_callback=queued(
+                lambda x, y: self.pointer.move(x * self._ratio - self.left, y * self._ratio)
+            ),
+            prev_mouse_button_callback=queued(self._on_button),
+            prev_scroll_callback=queued(
+                lambda _, clicks: self._mouse_is_free and self.pointer.scroll(clicks)
+            ),
+        )
+        stack.callback(self._interface.shutdown)
+        glfw.set_drop_callback(self._handle, queued(lambda paths: self.session.open(Path(paths[0]))))
+        glfw.set_window_close_callback(self._handle, queued(self.session.quit))
+        glfw.set_window_refresh_callback(self._handle, queued(lambda: None))
+
+    def _draw_interface(self) -> None:
+        self._interface.new_frame()
+        imgui.new_frame()
+        with self._theme.font(theme.BODY):
+            if self.showing_panel:
+                times = self._frame_times
+                rate = (len(times) - 1) / (times[-1] - times[0])
+                imgui.begin_disabled(self.session.dialog is not None)
+                self.panel.draw(imgui.get_io().display_size[1], self.feed.generation, rate, self.screen.path)
+                imgui.end_disabled()
+            self._overlays.draw(self.left / self._ratio, self._ratio, self.showing_panel)
+        self._menu_is_open = imgui.is_popup_open("", imgui.PopupFlags.ANY_POPUP)
+        # Its text fields have only a clipboard of their own.
+        if copied := imgui.get_clipboard_text():
+            if copied != self._field_clipboard:
+                self.offer(copied)
+            self._field_clipboard = copied
+        imgui.render()
+        self._interface.render(imgui.get_draw_data())
+
+    @property
+    def _mouse_is_free(self) -> bool:
+        return self.pointer.over_grid and not (self._menu_is_open or self.session.dialog)
+
+    def _on_key(self, key: int, scancode: int, action: int, mods: int) -> None:
+        if action == glfw.RELEASE:
+            return
+        self._repeating, name = action == glfw.REPEAT, key_name(key, scancode, mods)
+        if name == "Ctrl+V" and imgui.get_io().want_text_input:
+            self._field_clipboard = self.clipboard.replace("\0", "")
+            imgui.set_clipboard_text(self._field_clipboard)
+        elif name:
+            self._press(name)
+
+    def _press(self, key: str) -> None:
+        binding = BY_KEY.get(key)
+        typing = imgui.get_io().want_text_input or self.session.dialog
+        if binding and binding.action and not typing and (binding.repeats or not self._repeating):
+            binding.action(self, key)
+
+    def _on_button(self, button: int, action: int, mods: int) -> None:
+        if action == glfw.RELEASE:
+            self.pointer.release()
+        elif self._mouse_is_free:
+            self.pointer.press(primary=button == glfw.MOUSE_BUTTON_LEFT and not mods & glfw.MOD_CONTROL)
+
+    def _save_screenshot(self, pixels: np.ndarray) -> None:
+        paths = (Path(f"gpulife-{number}.png") for number in itertools.count(1))
+        path = next(path for path in paths if not path.exists())
+        try:
+            with replacing(path) as draft:
+                write_png(draft, pixels)
+            self.session.tell(f"Saved {path.absolute()}")
+        except GpulifeError as error:
+            self.session.complain(str(error))
