@@ -57,7 +57,7 @@ def run(
         Path | None, _science(metavar="FILE", help="Draw the statistics as .png, .svg or .pdf.")
     ] = None,
     checkpoint: Annotated[
-        Path | None, _long_runs(metavar="PATH", help="Save to this folder, and resume from it if it exists.")
+        str | None, _long_runs(metavar="PATH", help="Save to this folder, and resume from it if it exists.")
     ] = None,
     checkpoint_every: Annotated[
         str | None, _long_runs(metavar="TIME", help="Time between checkpoints. Default: 10m.")
@@ -67,6 +67,8 @@ def run(
     ] = None,
 ) -> None:
     """Step a random soup or a pattern, with no window."""
+    if "" in (checkpoint, output):  # as an unset shell variable leaves it
+        raise InputError(f"the path for {'--output' if output == '' else '--checkpoint'} is empty")
     if checkpoint_every is not None and checkpoint is None:
         raise InputError("--checkpoint-every needs --checkpoint PATH")
     census = census or census_output is not None
@@ -83,7 +85,7 @@ def run(
         until_settled=until_settled,
         census=census,
         output=output,
-        checkpoint=checkpoint,
+        checkpoint=Path(checkpoint) if checkpoint else None,
         checkpoint_every=Plan.checkpoint_every
         if checkpoint_every is None
         else parse_duration(checkpoint_every),

@@ -129,6 +129,8 @@ def test_the_summary_leaves_standard_output_to_a_pattern(capfd, monkeypatch):
         ("--size 8 -g 1e15 --checkpoint no/c", "cannot write"),
         ("--size 8 -g 1e15 --census --rule /2/3", "census"),
         ("--size 8 --checkpoint c --checkpoint-every soon", "'soon'"),
+        ("--size 8 --checkpoint=", "is empty"),
+        ("--size 8 --output=", "is empty"),
         ("--size 8 --checkpoint-every 1m", "needs --checkpoint"),
         ("--size 8 --stats s.csv --stats-every 0", "--stats-every"),
         ("a.rle --stats ./a.rle", "same file"),
