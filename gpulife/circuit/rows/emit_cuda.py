@@ -1,0 +1,103 @@
+"""A row program as CUDA C++, for kernels/rows.cu. Only numbers reach the text."""
+
+from collections.abc import Iterator
+
+from gpulife.circuit.emit_cuda import _expression as stencil_expression
+from gpulife.circuit.rows.program import (
+    FIELD_BITS,
+    PHASES,
+    Carried,
+    Constant,
+    Funnel,
+    Part,
+    Program,
+    Shift,
+    Step,
+    Tally,
+    Tap,
+    Walk,
+    Word,
+    inputs_of,
+)
+from gpulife.circuit.schedule import Apply
+from gpulife.circuit.stencil import Gate
+
+_TYPES = {"uint8": "u8", "uint16": "unsigned short", "uint32": "u32", "int64": "i64"}
+
+
+def _expression(program: Program, step: Step) -> str:
+    inputs = [f"v{value}" for value in inputs_of(step)]
+    match step:
+        case Gate():
+            return stencil_expression(Apply(step, tuple(inputs_of(step))))
+        case Word(plane, run, phase, y, of_target):
+            source = f"row.written({plane})" if of_target else f"row.template run<{y}>({plane}, {run})"
+            return f"u32({source} >> {32 * phase})"
+        case Constant(bits):
+            return f"{bits:#x}u"
+        case Carried(slot):
+            return f"carried[{slot}]"
+        case Funnel(_, bits):
+            # A plain shift can go to the FMA pipe.
+            low, high = (program.steps[value] == Gate(0, ()) for value in inputs_of(step))
+            if low or high:
+                return f"{inputs[1]} << {32 - bits}" if low else f"{inputs[0]} >> {bits}"
+            return f"__funnelshift_r({inputs[0]}, {inputs[1]}, {bits})"
+        case Shift(_, bits):
+            return f"row.template shifted<{bits}>({inputs[0]})"
+        case Tally(loop, start, stop):
+            return f"row.template tally<Loop{loop}>({start}, {stop})"
+        case Tap(slot, plane):
+            return f"row.tap({slot}, {plane})"
+        case Walk():
+            return f"row.walk({{{', '.join(inputs)}}})"
+        case Part(_, number):
+            return f"{inputs[0]}.words[{number}]"
+
+
+def _body(program: Program) -> Iterator[str]:
+    for number, step in program.steps.items():
+        yield f"const auto v{number} = {_expression(program, step)};"
+    yield from (f"carried[{slot}] = v{value};" for slot, value in enumerate(program.carries))
+    for number, value in enumerate(program.outputs):
+        yield "out[{}][{}] = v{};".format(*divmod(number, len(PHASES)), value)
+
+
+def emit_cuda(program: Program) -> str:
+    """The file "variant.cuh"."""
+    constants = {
+        "PLANES": len(program.outputs) // len(PHASES),
+        "CARRIED": max(1, len(program.carries)),
+        "REACH": program.reach,
+        "STRIDE": program.stride,
+        "LEAD_ROWS": program.lead_rows,
+        "LEAD_RUNS": program.lead_runs,
+        "FIELDS": 1 + max((stage.field for stage in program.stages), default=0),
+    }
+    lines = [
+        f"constexpr int {', '.join(f'{name} = {value}' for name, value in constants.items())};",
+        f"using Entry = {_TYPES[program.table.dtype.name]};",
+        f"DEVICE u32 descend(Array<const Entry> table, const u32 (&fields)[{FIELD_BITS} * FIELDS], int word, int shift) {{",
+        "    u32 node = 0;",
+        *(
+            f"    node = table[node + (fields[{FIELD_BITS * field} + word] >> (shift + {shift}) & {(1 << bits) - 1})];"
+            for field, shift, bits in program.stages
+        ),
+        "    return node;\n}",
+    ]
+    for number, loop in enumerate(program.loops):
+        lines += [
+            f"struct Loop{number} {{",
+            f"    static constexpr int WIDTH = {len(loop.carries)};",
+            "    template <class Taps>",
+            "    static DEVICE void turn(const Taps& row, u32 (&carried)[WIDTH]) {",
+            *(f"        {line}" for line in _body(loop)),
+            "    }\n};",
+        ]
+    lines += [
+        "template <class Row>",
+        "DEVICE void turn(const Row& row, u32 (&out)[PLANES][2], u32 (&carried)[CARRIED]) {",
+        *(f"    {line}" for line in _body(program)),
+        "}\n",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,92 @@
+"""The row programs that step a rule one generation, and the rows that each of them steps."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from gpulife.circuit.gates import SELECT, GateSet
+from gpulife.circuit.rows import trees
+from gpulife.circuit.rows.builder import RowBuilder, states_seen
+from gpulife.circuit.rows.counting import Counter
+from gpulife.circuit.rows.program import PHASES, Program, Word
+from gpulife.circuit.stencil import Signal, Stencil
+from gpulife.rules.base import Rule
+from gpulife.rules.mixed import Mixed
+from gpulife.rules.tree import Tree
+from gpulife.rules.wide import Wide
+
+Planes = list[list[Signal]]  # for each phase
+
+
+class Pass(NamedTuple):
+    program: Program
+    rows: range  # by the grid's own numbers, with the program's stride
+
+    def share_of(self, rows: range) -> range:
+        start = max(rows.start, self.rows.start)
+        return range(
+            start + (self.rows.start - start) % self.rows.step, min(rows.stop, self.rows.stop), self.rows.step
+        )
+
+
+def plan_passes(
+    rule: Rule, height: int, gates: GateSet, circuit: Callable[[Rule], Stencil | None]
+) -> list[Pass]:
+    """In a mixed world, the first member writes every cell, and each later one those of its own region.
+
+    `circuit` gives the stencil that a member is to use, if any.
+    """
+    passes = []
+    for region, member in enumerate(rule.members if isinstance(rule, Mixed) else [rule]):
+        rows, programs = _rows_of(rule, region, height), []
+        for recipe in _recipes(member, rule.planes, circuit(member) if rule.region_planes else None):
+            builder = RowBuilder(gates, rule.planes)
+            programs.append(builder.program(_outputs(builder, rule, region, recipe(builder))))
+        stride = programs[0].stride
+        for y in rows[:stride]:
+            passes.append(Pass(programs[y % len(programs)], range(y, rows.stop, stride)))
+    return passes
+
+
+def _rows_of(rule: Rule, region: int, height: int) -> range:
+    if not (region and isinstance(rule, Mixed) and rule.mask is None):
+        return range(height)
+    own = [each for each in rule.rectangles if each.region == region]
+    bottom = max((each.y + each.height for each in own), default=0)
+    return range(max(0, min((each.y for each in own), default=0)), min(height, bottom))
+
+
+def _recipes(rule: Rule, planes: int, stencil: Stencil | None) -> Iterator[Callable[[RowBuilder], Planes]]:
+    """One for each kind of row."""
+    if stencil:
+        yield partial(_inlined, rule=rule, stencil=stencil)
+    elif isinstance(rule, Tree):
+        yield partial(trees.next_states, rule=rule)
+    else:
+        assert isinstance(rule, Wide)
+        counter = Counter(rule, planes)
+        yield from (partial(counter.next_states, kind=kind) for kind in range(counter.kinds_of_row))
+
+
+def _inlined(builder: RowBuilder, rule: Rule, stencil: Stencil) -> Planes:
+    states = states_seen(builder.planes, rule.states)
+    recipe = builder.inline(
+        stencil, lambda x, y: [builder.read(states >> plane & 1, x, y) for plane in range(rule.planes)]
+    )
+    return [list(recipe(x, 0)) for x in PHASES]
+
+
+def _outputs(builder: RowBuilder, rule: Rule, region: int, results: Planes) -> list[Signal]:
+    by_phase = []
+    for x, planes in enumerate(results):
+        planes = planes + [builder.constants[0]] * (rule.planes - len(planes))
+        regions = [builder.step(Word(rule.planes + plane, 0, x, 0)) for plane in range(rule.region_planes)]
+        if region:
+            inside = builder.toggled(regions, False, [region, region + 1][: (1 << len(regions)) - region])
+            earlier = (builder.step(Word(plane, 0, x, 0, of_target=True)) for plane in range(rule.planes))
+            by_phase.append(
+                [builder.gate(SELECT, inside, *pair) for pair in zip(planes, earlier, strict=True)]
+            )
+        else:
+            by_phase.append(planes + regions)
+    return [signal for plane in zip(*by_phase, strict=True) for signal in plane]

@@ -1,0 +1,114 @@
+// Steps a packed grid one generation by a row program (gpulife/circuit/rows/program.py).
+//
+// Each lane walks down one run of 64 cells of one band, with its running sums in registers. Neighbouring
+// lanes hold neighbouring runs, and sums along a row come from the left by shuffle: a warp's first
+// LEAD_RUNS lanes only feed the others.
+//
+// "variant.cuh" is generated. It has the program, `turn`, with its constants; `descend`, which takes one cell
+// through a decision tree; and a struct for each loop over a table of taps.
+
+#include "layout.cuh"
+#include "variant.cuh"
+
+#ifdef GPULIFE_EMULATED
+#define OUTLINED inline
+#else
+#define OUTLINED __device__ __noinline__
+#endif
+
+constexpr int BLOCK_THREADS = 128, KEPT_LANES = 32 - LEAD_RUNS, TAPS_A_TURN = 16;
+static_assert(KEPT_LANES > 0, "a window is wider than a warp");
+
+// _JOB in gpulife/backends/cuda/rows.py. `rows` and `band_rows` count the rows that are stepped.
+struct Job {
+    i64 top, rows, band_rows;
+};
+
+template <int COUNT>
+struct Words {
+    u32 words[COUNT];
+};
+
+// A table of taps has two entries for each: see `tap_table` in gpulife/backends/rows.py.
+struct Taps {
+    Array<const u32> cells;
+    Array<const Entry> table;
+    i64 plane_size;
+    int limit;
+
+    DEVICE u32 tap(int slot, int plane) const {
+        const int place = int(table[2 * slot + 1]);
+        if (place >= limit) return 0;
+        const Array<const u32> words = cells + (plane * plane_size + table[2 * slot]);
+        return __funnelshift_r(words[0], words[2], place);
+    }
+};
+
+// Not inlined, because a rule with many weights has many tallies.
+template <class Loop>
+OUTLINED Words<Loop::WIDTH> tally_taps(Taps taps, int count) {
+    Words<Loop::WIDTH> total = {};
+#pragma unroll 1
+    for (; count; count -= TAPS_A_TURN, taps.table = taps.table + 2 * TAPS_A_TURN) Loop::turn(taps, total.words);
+    return total;
+}
+
+struct Row {
+    Array<const u64> grid, next;
+    Array<const u32> words;  // the grid again
+    Array<const Entry> table;
+    i64 pitch, plane_runs;
+    int y;  // from the top of the band
+
+    template <int DOWN>
+    DEVICE u64 run(int plane, int right) const {
+        const bool is_read = DOWN - LEAD_ROWS >= -REACH || y >= -REACH - DOWN;
+        return is_read ? (grid + (plane * plane_runs + DOWN * pitch))[right] : 0;
+    }
+
+    DEVICE u64 written(int plane) const { return next[plane * plane_runs]; }
+
+    template <int BITS>
+    DEVICE u32 shifted(u32 word) const {
+        const u32 high = BITS < 32 ? word : __shfl_up_sync(ALL_LANES, word, BITS / 32);
+        return BITS % 32 ? __funnelshift_l(__shfl_up_sync(ALL_LANES, word, BITS / 32 + 1), high, BITS % 32) : high;
+    }
+
+    template <class Loop>
+    DEVICE Words<Loop::WIDTH> tally(int start, int stop) const {
+        return tally_taps<Loop>({words, table + 2 * start, 2 * plane_runs, 32 * (y + REACH + 1)}, stop - start);
+    }
+
+    DEVICE Words<8> walk(const u32 (&fields)[16 * FIELDS]) const {
+        Words<8> states = {};
+#pragma unroll
+        for (int cell = 0; cell < 32; ++cell)
+            states.words[cell % 8] += descend(table, fields, cell % 16, cell / 16 * 16) << cell / 8 * 8;
+        return states;
+    }
+};
+
+KERNEL __launch_bounds__(BLOCK_THREADS)
+step(Array<const u64> grid, Array<const u32> words, Array<u64> next, Array<const Entry> table, Layout layout, Job job) {
+    // Bands follow each other along the lanes, each after the runs that lead into it.
+    const i64 slots = layout.runs + LEAD_RUNS, bands = (job.rows + job.band_rows - 1) / job.band_rows;
+    const i64 first = thread_index() / 32 * KEPT_LANES;
+    if (first + LEAD_RUNS >= bands * slots) return;
+    const i64 slot = lesser(first + lane_index(), bands * slots - 1), run = slot % slots - LEAD_RUNS;
+    // The last band moves up to end with the rows, and repeats a few.
+    const i64 top = job.top + STRIDE * lesser(slot / slots * job.band_rows, job.rows - job.band_rows);
+    const bool keeps = lane_index() >= LEAD_RUNS && run >= 0 && slot == first + lane_index();
+    const i64 plane_runs = layout.plane_size >> 1;
+
+    u32 carried[CARRIED] = {};
+    i64 at = (layout.origin >> 1) + (top - LEAD_ROWS) * layout.pitch + run;
+#pragma unroll 1
+    for (int y = -LEAD_ROWS; y < STRIDE * int(job.band_rows); y += STRIDE, at += STRIDE * layout.pitch) {
+        u32 out[PLANES][2];
+        turn(Row{grid + at, next + at, words + 2 * at, table, layout.pitch, plane_runs, y}, out, carried);
+        if (keeps && y >= 0)
+#pragma unroll
+            for (int plane = 0; plane < PLANES; ++plane)
+                next[at + plane * plane_runs] = u64(out[plane][1]) << 32 | out[plane][0];
+    }
+}
