@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gpulife.bench.measure import ENGINES, Timing
+from gpulife.runs.plot import label_log_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,7 +48,7 @@ def _draw_rules(axes: "Axes", names: list[str], timings: Sequence[Timing]) -> No
         axes.plot(*zip(*limits, strict=True), "|", color="0.2", markersize=12, label="hardware limit")
     axes.set_yticks(range(len(names)), [name if len(name) < 30 else f"{name[:27]}..." for name in names])
     axes.set(xscale="log", xlabel=_RATE, ylim=(len(names) - 0.5, -0.5), title="Each on its largest grid")
-    axes.xaxis.set_major_formatter(EngFormatter())
+    label_log_axis(axes.xaxis, EngFormatter())
     axes.grid(alpha=0.3)
 
 
@@ -57,6 +58,6 @@ def _draw_sizes(axes: "Axes", name: str, timings: Sequence[Timing]) -> None:
     for engine, group in _by_engine(timings).items():
         axes.plot([t.case.cells for t in group], [t.rate for t in group], "o-", color=_COLOURS[engine])
     axes.set(xscale="log", yscale="log", xlabel="cells", ylabel=_RATE, title=f"{name[:40]}, by size")
-    axes.xaxis.set_major_formatter(EngFormatter())
-    axes.yaxis.set_major_formatter(EngFormatter())
+    label_log_axis(axes.xaxis, EngFormatter())
+    label_log_axis(axes.yaxis, EngFormatter())
     axes.grid(alpha=0.3)

@@ -5,7 +5,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
+    from matplotlib.ticker import Formatter
+
+
+def label_log_axis(axis: "Axis", formatter: "Formatter | str") -> None:
+    """Plain labels, once the data is drawn. Matplotlib's own are mathematics, which plots here turn off."""
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
+    axis.set_major_formatter(formatter)
+    axis.set_minor_formatter(NullFormatter())
 
 
 def draw_stats(figure: "Figure", table: np.ndarray, title: str) -> None:
@@ -26,6 +38,7 @@ def draw_stats(figure: "Figure", table: np.ndarray, title: str) -> None:
     shares.set(xlabel="generation", ylabel="share of cells")
     if density.all() and activity[1:].all():
         shares.set_yscale("log")
+        label_log_axis(shares.yaxis, "{x:g}")
     shares.legend(frameon=False)
     for axes in (counts, shares):
         axes.grid(alpha=0.3)

@@ -26,14 +26,14 @@ def printable(text: object) -> str:
 
 
 class Progress:
-    def __init__(self, quiet: bool = False) -> None:
-        self._quiet = quiet
+    def __init__(self, quiet: bool = False, unit: str = "generation") -> None:
+        self._quiet, self._unit = quiet, unit
         self._terminal = sys.stderr.isatty()
         self._bar: rich.progress.Progress | None = None
         self.start(0, None)
 
-    def start(self, generation: int, goal: int | None) -> None:
-        self._first, self._goal = generation, goal
+    def start(self, first: int, goal: int | None) -> None:
+        self._first, self._goal = first, goal
         self._started = time.monotonic()
         self._next_update = _BAR_AFTER_SECONDS if self._terminal else _FIRST_LINE_SECONDS
 
@@ -42,13 +42,13 @@ class Progress:
             with contextlib.suppress(OSError):  # a lost terminal or log must not lose the run
                 print(printable(line), file=sys.stderr, flush=True)
 
-    def update(self, generation: int, cell_updates_per_second: float) -> None:
+    def update(self, reached: int, cell_updates_per_second: float) -> None:
         elapsed = time.monotonic() - self._started
         if self._quiet or elapsed < self._next_update:
             return
-        done = generation - self._first
+        done = reached - self._first
         total = None if self._goal is None else self._goal - self._first
-        position = f"generation {generation:,}" + (f" of {self._goal:,}" if total else "")
+        position = f"{self._unit} {reached:,}" + (f" of {self._goal:,}" if total else "")
         details = f"{rate_text(cell_updates_per_second)} cell updates/s"
         if total and done > 0:
             details += f", {duration_text(max(1, round(elapsed * (total - done) / done)))} left"

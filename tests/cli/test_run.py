@@ -254,6 +254,7 @@ def test_a_plot_covers_the_whole_run_with_no_stats_file(run, monkeypatch):
     run(f"{SOUP} -g 200 --plot p.svg --checkpoint c")
     assert tables[1][:, :2].tolist() == [[n, soup(n).population] for n in (0, 100, 200)]
     assert "B3/S23 on a 70x40 torus, seed 1" in Path("p.svg").read_text()
+    assert "mathdefault" not in Path("p.svg").read_text()
 
 
 def test_the_time_limit_saves_and_says_that_the_run_is_unfinished(run):
