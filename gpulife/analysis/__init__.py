@@ -8,10 +8,14 @@ if TYPE_CHECKING:
     from gpulife.analysis.counting import Place as Place
     from gpulife.analysis.counting import census as census
     from gpulife.analysis.counting import require_census as require_census
+    from gpulife.analysis.identification import Identity as Identity
+    from gpulife.analysis.identification import identify as identify
     from gpulife.analysis.settling import GENERATION_LIMIT as GENERATION_LIMIT
     from gpulife.analysis.settling import Settled as Settled
     from gpulife.analysis.settling import SettlingWatch as SettlingWatch
     from gpulife.analysis.settling import settle as settle
+    from gpulife.analysis.twins import Damage as Damage
+    from gpulife.analysis.twins import damage as damage
 
 # Names load on first use. No module may share a name with one of them: importing it would hide the name.
 _HOMES = {
@@ -23,6 +27,10 @@ _HOMES = {
     "Settled": "settling",
     "SettlingWatch": "settling",
     "settle": "settling",
+    "Identity": "identification",
+    "identify": "identification",
+    "Damage": "twins",
+    "damage": "twins",
 }
 __all__ = list(_HOMES)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from gpulife.analysis.names import NAMES
+from gpulife.analysis.snapshots import corner_of
 from gpulife.backends.box import live_extent
 from gpulife.errors import RuleError
 from gpulife.rules import Rule
@@ -136,9 +137,8 @@ def census(universe: Universe) -> Census:
     """Count the still lifes, oscillators and spaceships in a universe, which is left as it is."""
     require_census(universe.grid.rule)
     from gpulife.analysis.survey import survey
-    from gpulife.analysis.tiles import Sheet
 
-    tally = Tally(Sheet(universe).origin)
+    tally = Tally(corner_of(universe))
     for finding in survey(universe):
         tally.add(finding)
     return tally.census(universe.generation)

@@ -22,16 +22,25 @@ def require_room_for(snapshots: int, universe: Universe) -> None:
     require_room(universe.grid.topology, bytes_for, free_host_memory(), where)
 
 
+def corner_of(universe: Universe) -> tuple[int, ...]:
+    """The cell `universe[0, 0]` as `Universe.place` counts: 0 along a bounded side, else as Golly does."""
+    axes = zip(universe.topology.shape[::-1], (*universe.origin, 0), strict=False)
+    return tuple(0 if side else start for side, start in axes)
+
+
+def live_pattern(universe: Universe) -> Pattern:
+    """The cells of an unbounded universe, with the position at which `place` would put them back."""
+    blocks = [Block(64 * words.start, rows.start, 0, block) for rows, words, block in universe.box.pieces()]
+    x, y = corner_of(universe)
+    return Pattern(universe.width, universe.height, lambda: iter(blocks), universe.grid.rule.states, x=x, y=y)
+
+
 class Snapshot:
     def __init__(self, universe: Universe) -> None:
         self.generation = universe.generation
         grid = universe.grid
         if not universe.bounded:
-            blocks = [Block(64 * w.start, r.start, 0, block) for r, w, block in universe.box.pieces()]
-            x, y = universe.origin
-            self._pattern = Pattern(
-                universe.width, universe.height, lambda: iter(blocks), grid.rule.states, x=x, y=y
-            )
+            self._pattern = live_pattern(universe)
             return
         on_device = 8 * grid.rule.planes * len(grid.rows) * len(grid.words) <= _DEVICE_BYTES
         self._blocks: list[tuple[int, int, Array]] = []
@@ -56,6 +65,5 @@ class Snapshot:
             return
         Box.whole(grid).clear()
         universe.generation = self.generation
-        pattern, topology = self._pattern, universe.topology
-        if pattern.width and pattern.height:
-            universe.place(pattern, 0 if topology.width else pattern.x, 0 if topology.height else pattern.y)
+        if self._pattern.width and self._pattern.height:
+            universe.place(self._pattern, self._pattern.x, self._pattern.y)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpulife.analysis.snapshots import corner_of
 from gpulife.backends import Grid
 from gpulife.backends.box import column_mask, moved, overlap
 from gpulife.backends.words import pack, unpack, words_over
@@ -64,7 +65,7 @@ class Sheet:
         # What lies beyond each axis, x first: a copy, a dead edge or empty space.
         self.laps = tuple(0 if self.topology.kind == "plane" else side for side in sides)
         self.walls = tuple(side if self.topology.kind == "plane" else 0 for side in sides)
-        self.origin = tuple(0 if side else at for side, at in zip(sides, universe.origin, strict=True))
+        self.origin = corner_of(universe)
         self._scratch: dict[Topology, Grid] = {}
 
     def cores(self) -> Iterator[Area]:

@@ -1,0 +1,158 @@
+"""What a pattern is."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gpulife.analysis.apgcode import apgcode
+from gpulife.analysis.counting import Census, census, has_objects
+from gpulife.analysis.growth import growth_of, population_period
+from gpulife.analysis.names import NAMES
+from gpulife.analysis.objects import Physics
+from gpulife.analysis.rule_range import neighbourhoods_in, rule_range
+from gpulife.analysis.settling import GENERATION_LIMIT, Settled, SettlingWatch, state_of
+from gpulife.arguments import whole_number
+from gpulife.universe import Universe
+
+_LARGEST_BOX = 1 << 28  # cells; with no limit given, the search ends when the pattern has spread this far
+_LONGEST_WINDOW = 4096  # generations counted one by one in search of growth, and a bound on their cells
+_WINDOW_CELLS = 1 << 37
+_APGCODE_CELLS = 1 << 24  # the most, over all phases, that are worth spelling out
+
+
+@dataclass(frozen=True)
+class Identity:
+    """`kind` is one of: empty, still life, oscillator, spaceship, dies, settles, gun, puffer, rake,
+    gun or puffer (linear growth of no plainer kind) and unsettled. Fields that do not apply are None."""
+
+    kind: str
+    generations: int  # until it dies or settles, or else for which it was followed
+    population: int  # after those
+    period: int | None = None
+    shift: tuple[int, int] | None = None  # in a period, to the right and down
+    escaping: int | None = None
+    apgcode: str | None = None
+    smallest_rule: str | None = None
+    largest_rule: str | None = None
+    census: Census | None = None
+
+    @property
+    def name(self) -> str | None:
+        return NAMES.get(self.apgcode or "")
+
+    @property
+    def velocity(self) -> str | None:
+        """Such as `c/4 diagonal`, `2c/5 orthogonal` or `(2,1)c/6 oblique`."""
+        if self.shift is None or self.period is None or not any(self.shift):
+            return None
+        common = math.gcd(*self.shift, self.period)
+        slow, fast = sorted(abs(distance) // common for distance in self.shift)
+        speed = "c" if self.period == common else f"c/{self.period // common}"
+        if 0 < slow < fast:
+            return f"({fast},{slow}){speed} oblique"
+        return f"{fast if fast > 1 else ''}{speed} {'diagonal' if slow else 'orthogonal'}"
+
+    def record(self) -> dict[str, Any]:
+        """Ready for JSON."""
+        record = {**vars(self), "name": self.name, "velocity": self.velocity, "census": None}
+        if self.census:
+            record |= {"census": self.census.counts, "census_details": self.census.details()}
+        return record
+
+    def __str__(self) -> str:
+        after = f"after {self.generations:,} generation{'s' * (self.generations != 1)}"
+        if self.kind == "dies":
+            return f"dies {after}"
+        if self.kind == "unsettled":
+            return f"still changing {after}"
+        text = f"settles {after}" if self.kind == "settles" else self.kind
+        if self.period and self.kind != "still life":
+            text += f", period {self.period:,}"
+        if self.escaping:
+            text += f", {self.escaping:,} spaceship{'s' * (self.escaping > 1)} escaping"
+        return f"{text}, moving at {self.velocity}" if self.velocity else text
+
+
+def _box_cells(universe: Universe) -> int:
+    return math.prod(universe.shape)
+
+
+def _follow(universe: Universe, limit: int | None) -> Settled | Identity:
+    """Step until it settles, shows steady growth or reaches the limit."""
+    start, watch = universe.generation, SettlingWatch(universe)
+    end = start + (GENERATION_LIMIT if limit is None else whole_number("the limit", limit))
+    largest = max(_LARGEST_BOX, 4 * _box_cells(universe)) if limit is None else math.inf
+    # Growth counts only once a slow ship has had time to cross the pattern and stop it.
+    count_from = end if universe.bounded else start + 384 + 8 * max(universe.shape)
+    populations: list[int] = []
+    window = 0
+    while True:
+        generation = universe.generation
+        universe.step(min(watch.due, end, max(count_from, generation + 1)) - generation)
+        generation = universe.generation
+        last = generation == end or (not populations and _box_cells(universe) > largest)
+        if settled := watch.observe(last):
+            return settled
+        if last:
+            return Identity("unsettled", generation - start, universe.population)
+        if generation < count_from:
+            continue
+        if not populations:
+            affordable = _WINDOW_CELLS // max(1, _box_cells(universe))
+            window = min((generation - start) // 2, _LONGEST_WINDOW, affordable)
+        populations.append(universe.population)
+        if len(populations) < window:
+            continue
+        if period := population_period(populations):
+            kind, period, shift = growth_of(universe, period)
+            return Identity(kind, generation - start, populations[-1], period, shift)
+        populations, count_from = [], generation + (generation - start) // 3
+
+
+def _periodic(universe: Universe, period: int) -> Identity | None:
+    """For a universe that has settled from the start; None if its parts drift apart."""
+    rule, start, origin, state = universe.grid.rule, universe.generation, universe.origin, state_of(universe)
+    later = universe.copy()
+    later.step(period)
+    if state_of(later) != state:
+        return None
+    shift = later.origin[0] - origin[0], later.origin[1] - origin[1]
+    kind = "spaceship" if any(shift) else "oscillator" if period > 1 else "still life"
+    found = Identity(kind, 0, universe.population, period, shift)
+    if not has_objects(rule):
+        return found
+    physics, seen, phases = Physics(rule, start), np.zeros(512, bool), []
+    spelt = universe.topology.shape == (0, 0) and period * _box_cells(universe) <= _APGCODE_CELLS
+    for _ in range(period):
+        seen |= neighbourhoods_in(later)
+        if spelt and not (physics.strobes and later.generation % 2):
+            phases.append(np.argwhere(later.to_numpy() != rule.background(later.generation))[:, ::-1])
+        later.step(1)
+    smallest, largest = rule_range(rule, seen) or (None, None)
+    code = apgcode(phases, period, any(shift), physics.orientations) if phases else None
+    return replace(found, apgcode=code, smallest_rule=smallest, largest_rule=largest)
+
+
+def identify(universe: Universe, limit: int | None = None) -> Identity:
+    """Follow a copy of a universe for up to `limit` generations, and say what it holds.
+
+    With no limit that is 100,000 generations, or until the pattern has spread over 2^28 cells.
+    """
+    universe, start = universe.copy(), universe.generation
+    settled = _follow(universe, limit)
+    if isinstance(settled, Identity):
+        return settled
+    generations, population = settled.generation - start, universe.population
+    if not universe.box.trimmed().rows or not universe.box.columns:
+        return Identity("dies" if generations else "empty", generations, population)
+    objects = census(universe) if has_objects(universe.grid.rule) else None
+    # A ship that circles a torus makes the grid periodic, but nobody would call that an oscillator.
+    circles = objects and not settled.escaping and any(code.startswith("xq") for code in objects.counts)
+    if not generations and not circles and (found := _periodic(universe, settled.period)):
+        whole = objects and not objects.active_cells and not objects.uncounted_cells
+        return replace(found, census=objects if whole else None)
+    return Identity(
+        "settles", generations, population, settled.period, None, settled.escaping, census=objects
+    )

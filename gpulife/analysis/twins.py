@@ -1,0 +1,131 @@
+"""Damage spreading: how far apart two grids drift that differ at first in a few cells."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpulife.analysis.snapshots import corner_of, live_pattern
+from gpulife.arguments import whole_number
+from gpulife.backends.box import overlap
+from gpulife.backends.words import pieces, unpack, words_over
+from gpulife.errors import InputError
+from gpulife.universe import Universe
+
+Cell = Sequence[int]  # x, y and in three dimensions z, as `Universe.place` counts them
+Piece = tuple[range, range, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Damage:
+    """One entry for each sample. They end early if the twins become equal again."""
+
+    generation: np.ndarray
+    distance: np.ndarray  # the number of cells that differ
+    extent: np.ndarray  # [samples, axes]: the width, height and any depth of the least box that holds those
+
+    @property
+    def healed(self) -> bool:
+        return not self.distance[-1]
+
+
+def _middle(universe: Universe) -> list[int]:
+    return [
+        start + length // 2 for start, length in zip(corner_of(universe), universe.shape[::-1], strict=True)
+    ]
+
+
+def _checked(universe: Universe, cell: Cell) -> tuple[int, ...]:
+    sides = universe.topology.shape[::-1]
+    if not hasattr(cell, "__len__") or len(cell) != len(sides):
+        raise InputError(f"a cell to flip is {','.join('xyz'[: len(sides)])}, not {cell!r}")
+    numbers = tuple(whole_number("a cell's position", number, None, 2**62) for number in cell)
+    for name, number, side in zip("xyz", numbers, sides, strict=False):
+        if side and not 0 <= number < side:
+            raise InputError(f"a cell to flip needs {name} from 0 to {side - 1}, not {number}")
+    return numbers
+
+
+def _flip(universe: Universe, cell: tuple[int, ...]) -> None:
+    """Kill a live cell, or give a dead one state 1."""
+    index = tuple(number - start for number, start in zip(cell, corner_of(universe), strict=True))[::-1]
+    inside = all(0 <= number < length for number, length in zip(index, universe.shape, strict=True))
+    state = int(universe[index]) if inside else 0
+    x, y, *z = cell
+    universe.place([[state or 1]], x, y, *z, mode="xor")
+
+
+def _light_cone(universe: Universe, cells: list[tuple[int, ...]], generations: int) -> tuple[range, range]:
+    """The rows and words outside which the twins cannot differ yet."""
+    grid, reach = universe.grid, generations * universe.grid.rule.reach
+    spans = [range(min(axis) - reach, max(axis) + reach + 1) for axis in zip(*cells, strict=True)]
+    if len(spans) > 2 or any(
+        overlap(s, whole) != s for s, whole in zip(spans, (grid.columns, grid.rows), strict=True)
+    ):
+        return grid.rows, grid.words
+    return spans[1], words_over(spans[0])
+
+
+def _bounded_difference(first: Universe, second: Universe, rows: range, words: range) -> Iterator[Piece]:
+    for band, some in pieces(rows, words):
+        block = first.grid.read_words(band, some) ^ second.grid.read_words(band, some)
+        if block.any():
+            yield band, some, first.grid.to_host(block)
+
+
+def _length(marked: np.ndarray, wraps: bool) -> int:
+    """That of the shortest stretch that covers the marks."""
+    at = np.flatnonzero(marked)
+    if not len(at):
+        return 0
+    gaps = np.diff(at, append=at[0] + len(marked))
+    return len(marked) + 1 - int(gaps.max() if wraps else gaps[-1])
+
+
+def _measured(universe: Universe, difference: Iterator[Piece]) -> list[int]:
+    """The distance and the extent, from pieces of the difference that are laid out as this universe's box."""
+    box, distance = universe.box, 0
+    marked_rows = np.zeros(len(box.rows), bool)
+    marked_words = np.zeros(len(words_over(range(len(box.columns)))), np.uint64)
+    for rows, words, block in difference:
+        differs = np.bitwise_or.reduce(block)
+        distance += int(np.bitwise_count(differs).sum())
+        marked_rows[rows.start : rows.stop] |= differs.any(axis=1)
+        marked_words[words.start : words.stop] |= np.bitwise_or.reduce(differs)
+    axes = [unpack(np, marked_words[None, None])[0, : len(box.columns)], marked_rows]
+    if universe.depth:
+        slices = marked_rows.reshape(universe.depth, -1)
+        axes[1:] = slices.any(axis=0), slices.any(axis=1)
+    topology = universe.topology
+    wraps = (topology.kind != "plane" and side > 0 for side in topology.shape[::-1])
+    return [distance, *map(_length, axes, wraps)]
+
+
+def damage(
+    universe: Universe, generations: int, flips: Sequence[Cell] | None = None, every: int = 1
+) -> Damage:
+    """Step a universe beside a twin with some cells flipped, by default the middle one, and compare them."""
+    generations, every = whole_number("generations", generations), whole_number("the interval", every, 1)
+    cells = sorted({_checked(universe, cell) for cell in ([_middle(universe)] if flips is None else flips)})
+    if not cells:
+        raise InputError("give at least one cell to flip")
+    start, twin = universe.generation, universe.copy()
+    for cell in cells:
+        _flip(twin, cell)
+    samples = []
+    while True:
+        elapsed = universe.generation - start
+        if universe.bounded:
+            window = _light_cone(universe, cells, elapsed)
+            sample = _measured(universe, _bounded_difference(universe, twin, *window))
+        else:
+            difference, pattern = universe.copy(), live_pattern(twin)
+            if pattern.width and pattern.height:
+                difference.place(pattern, pattern.x, pattern.y, mode="xor")
+            sample = _measured(difference, difference.box.pieces())
+        samples.append([universe.generation, *sample])
+        if elapsed == generations or not sample[0]:
+            table = np.array(samples, np.int64)
+            return Damage(table[:, 0], table[:, 1], table[:, 2:])
+        for one in (universe, twin):
+            one.step(min(every, generations - elapsed))
