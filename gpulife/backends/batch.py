@@ -31,9 +31,9 @@ class Measures(NamedTuple):
 
 
 class Batch(ABC):
-    """`cells` is plain words, [universes, rows, words]. `chosen` is always an `xp` array of their numbers.
+    """`cells` is plain words, [universes, rows, words], and a ring keeps the last `remembered` fingerprints.
 
-    The fingerprints of the last `remembered` generations are kept in a ring.
+    Arguments are `xp` arrays. `chosen` holds the numbers of universes.
     """
 
     xp: Any = np
@@ -46,10 +46,11 @@ class Batch(ABC):
         self.capacity = capacity
         self.fingerprints = self.xp.empty(capacity * remembered, np.uint64)
 
-    def begin(self, masks: np.ndarray) -> None:
-        """Start afresh, with an empty universe for each mask."""
+    def begin(self, masks: Array) -> None:
+        """Start afresh, with an empty universe for each uint32 mask."""
+        self.stepped = 0  # generations, summed over the universes
         words = len(words_over(range(self.topology.width)))
-        self.masks = self.xp.asarray(masks, np.uint32)
+        self.masks = masks
         self.cells = self.xp.zeros((len(masks), self.topology.height, words), np.uint64)
         self.cycle_starts = self.xp.zeros(len(masks), np.int64)
         self.periods = self.xp.zeros(len(masks), np.int64)
@@ -71,12 +72,13 @@ class Batch(ABC):
             count = min(end - generation, self.remembered - slot, max(1, self._longest_call(len(chosen))))
             self._advance(chosen, generation % 2, count, slot)
             generation += count
+            self.stepped += count * len(chosen)
 
     def to_host(self, array: Array) -> np.ndarray:
         return array
 
     @abstractmethod
-    def fill_soups(self, seeds: np.ndarray, thresholds: np.ndarray) -> None:
+    def fill_soups(self, seeds: Array, thresholds: Array) -> None:
         """Give each universe its soup, as hashing.py defines them."""
 
     @abstractmethod

@@ -1,6 +1,7 @@
 """The measurements of outcomes.py, on a whole batch at once."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +31,8 @@ class Engine(NamedTuple):
     kind: type[Batch]
     machine: Any
     stencil: Stencil
-    masks: np.ndarray  # for all the rules of the sweep
+    members: range  # the rules' numbers in the sweep
+    masks: np.ndarray
 
     def batch(self, topology: Topology, generations: int, wanted: int) -> Batch | None:
         """With room for at most `wanted` universes, or None if the kernels do not take the grid."""
@@ -40,24 +42,24 @@ class Engine(NamedTuple):
         return self.kind(self.machine, self.stencil, topology, capacity, remembered) if capacity else None
 
 
-def engine_for(backend: str, rules: RuleSet, family: Family) -> Engine | None:
+def engine_for(backend: str, rules: RuleSet, family: Family, members: range) -> Engine | None:
     """A single rule runs by its own circuit, and several Life-like ones by one that takes their masks."""
     if (isinstance(family, Rule) and not isinstance(family, TwoState)) or not (found := batch_kind(backend)):
         return None
-    kind, machine = found
-    if isinstance(family, Rule):
-        stencil = synthesize(family, machine.gates)
-        backgrounds = np.array([family.background(0) + 2 * family.background(1)])
+    (kind, machine), masks = found, rules.masks[members.start : members.stop]
+    if isinstance(family, Rule) or len(rules) == 1:
+        rule = rules.rule(members.start)
+        stencil = synthesize(rule, machine.gates)
+        backgrounds = np.array([rule.background(0) + 2 * rule.background(1)])
     else:
-        is_alone = len(rules) == 1
-        stencil = synthesize(rules.rule(0), machine.gates) if is_alone else masked_lifelike(machine.gates, family)
-        by_ends = np.array([[background_of(b, s, 0) + 2 * background_of(b, s, 1) for s in (False, True)] for b in (False, True)])
-        backgrounds = by_ends[rules.masks & 1, rules.masks >> 9 + len(NEIGHBOURS[family]) & 1]
-    masks = rules.masks | backgrounds.astype(np.uint32) << BACKGROUND_BIT
-    return stencil and Engine(kind, machine, stencil, masks)
+        stencil, ends = masked_lifelike(machine.gates, family), product((False, True), repeat=2)
+        by_ends = np.array([background_of(b, s, 0) + 2 * background_of(b, s, 1) for b, s in ends])
+        backgrounds = by_ends[2 * (masks & 1) + (masks >> 9 + len(NEIGHBOURS[family]) & 1)]
+    masks = masks | backgrounds.astype(np.uint32) << BACKGROUND_BIT
+    return Engine(kind, machine, stencil, members, masks) if stencil else None
 
 
-def follow_all(batch: Batch, generations: int, on_round: Callable[[int], None]) -> Outcome:
+def follow_all(batch: Batch, generations: int, on_round: Callable[[Batch], None]) -> Outcome:
     """Step a batch from generation 0, and leave each universe behind once it is found on a cycle."""
     xp, last_but_one = batch.xp, generations - 1
     everyone = active = xp.arange(len(batch.cells), dtype=np.int64)
@@ -65,7 +67,9 @@ def follow_all(batch: Batch, generations: int, on_round: Callable[[int], None]) 
     generation = 0
     while len(active):
         # Universes stop at even generations, so that catching up keeps a flashing background in step.
-        length = min(max(batch.shortest_round, generation // 8 * 2), _LONGEST_ROUND, last_but_one - generation)
+        length = min(
+            max(batch.shortest_round, generation // 8 * 2), _LONGEST_ROUND, last_but_one - generation
+        )
         batch.advance(active, generation, length)
         generation += length
         reached[active] = generation
@@ -73,7 +77,7 @@ def follow_all(batch: Batch, generations: int, on_round: Callable[[int], None]) 
             break
         batch.find_cycles(active, generation - 1, LONGEST_PERIOD)
         active = active[batch.periods[active] == 0]
-        on_round(generation)
+        on_round(batch)
 
     # Those left behind step what remains of their last lap, a power of two at a time.
     behind = (last_but_one - reached) % xp.maximum(batch.periods, 1)
@@ -93,7 +97,7 @@ def growth_of_all(batch: Batch, masks: np.ndarray) -> np.ndarray:
     xp, (_, seeds) = batch.xp, small_seeds(2, 1, 1)
     backgrounds = masks >> BACKGROUND_BIT & 1  # at the start and, since that is even too, at the end
     words = xp.asarray(np.array([[pack(np, seed ^ flip, 1)[0] for seed in seeds] for flip in (0, 1)]))
-    batch.begin(np.repeat(masks, GROWTH_TRIALS))
+    batch.begin(xp.asarray(np.repeat(masks, GROWTH_TRIALS)))
     batch.cells[...] = words[xp.asarray(backgrounds)].reshape(batch.cells.shape)
     batch.advance(xp.arange(len(batch.cells), dtype=np.int64), 0, GROWTH_GENERATIONS)
     populations = batch.measure(batch.cells).population.reshape(-1, GROWTH_TRIALS)

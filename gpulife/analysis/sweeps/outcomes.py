@@ -55,7 +55,9 @@ def small_seeds(dimensions: int, reach: int, soup_states: int) -> tuple[Topology
     shape = GROWTH_TRIALS, *[side] * dimensions
     draws = mix(np.arange(1, 1 + np.prod(shape), dtype=np.uint64) * GOLDEN).reshape(shape)
     soups = ((draws & 1) * (1 + (draws >> 1) % soup_states)).astype(np.uint8)
-    return arena, np.pad(soups, [(0, 0), *[(0, 5 * side)] * dimensions]).reshape(GROWTH_TRIALS, -1, arena.width)
+    return arena, np.pad(soups, [(0, 0), *[(0, 5 * side)] * dimensions]).reshape(
+        GROWTH_TRIALS, -1, arena.width
+    )
 
 
 def growth_from(seeds: np.ndarray, populations: np.ndarray, backgrounds: np.ndarray) -> np.ndarray:

@@ -41,6 +41,7 @@ class Sweep:
     ) -> None:
         self.rules, self.densities, self.seeds = rules, densities, seeds
         self.generations, self.backend, self.seconds = generations, backend, 0.0
+        self.cell_updates = 0  # those really made: a universe on a cycle is not stepped to the end
         self.size, self.cells = size_text(rules.topology), math.prod(rules.topology.shape)
         self.shape = len(rules), len(densities), len(seeds)
         self.outcomes = _Columns(*(np.zeros(self.shape, kind) for kind in [np.int64] * 4 + [np.uint64]))
@@ -78,7 +79,9 @@ class Sweep:
         numbers = range(len(self)) if numbers is None else numbers
         for start in range(0, len(numbers), _ROWS_AT_ONCE):
             piece = numbers[start : start + _ROWS_AT_ONCE]
-            place = rule, density, seed = np.unravel_index(np.arange(piece.start, piece.stop, piece.step), self.shape)
+            place = rule, density, seed = np.unravel_index(
+                np.arange(piece.start, piece.stop, piece.step), self.shape
+            )
             lifespan, period, population, changed, digest = (column[place] for column in self.outcomes)
             texts = {number: self.rules[number] for number in set(rule.tolist())}
             growth = self.growth[rule].round(3)

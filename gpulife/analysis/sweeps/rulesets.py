@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -29,8 +30,12 @@ class _Entry(NamedTuple):
     masks: np.ndarray
     text: str  # what `gpulife run` reads as that rule
 
+    @property
+    def family(self) -> Family:
+        return self.rule.neighbourhood if isinstance(self.rule, LifeLike) else self.rule.on(None)
 
-def mask_of(rule: LifeLike) -> int:
+
+def _mask_of(rule: LifeLike) -> int:
     return sum(1 << count for count in rule.birth) + sum(512 << count for count in rule.survival)
 
 
@@ -39,9 +44,11 @@ def _masks_between(text: str, smallest: Rule, largest: Rule) -> np.ndarray:
         raise RuleError(f"both ends of the range {quoted(text)} must be Life-like rules")
     if smallest.neighbourhood != largest.neighbourhood:
         raise RuleError(f"the ends of the range {quoted(text)} have different neighbourhoods")
-    low, high = mask_of(smallest), mask_of(largest)
+    low, high = _mask_of(smallest), _mask_of(largest)
     if low & ~high:
-        raise RuleError(f"the range {quoted(text)} is empty: its second rule must have every count of its first")
+        raise RuleError(
+            f"the range {quoted(text)} is empty: its second rule must have every count of its first"
+        )
     masks = np.array([low], np.uint32)
     for bit in (*range(9, 18), *range(9)):
         if (high ^ low) >> bit & 1:
@@ -50,7 +57,7 @@ def _masks_between(text: str, smallest: Rule, largest: Rule) -> np.ndarray:
 
 
 def _ends(text: str) -> tuple[Rule, Rule] | None:
-    """The two rules of a range such as B3/S23..B38/S238. Other notations, and paths, have dots of their own."""
+    """The two rules of a range such as B3/S23..B38/S238. Paths and other notations have dots too."""
     text = re.sub(r"(?i)^\s*all\s*(?=:|$)", _ALL, text)
     found = re.fullmatch(r"(?i)\s*(?!3D)([^.,:;]*[^.,:;/\\])\.\.([^.,:;/\\][^.,:;]*)(:.*)?", text)
     return found and (parse_rule(found[1] + (found[3] or "")), parse_rule(found[2]))
@@ -60,7 +67,7 @@ def _entry(given: RuleLike) -> _Entry:
     if isinstance(given, str) and (ends := _ends(given)):
         return _Entry(ends[0], _masks_between(given, *ends), "")
     rule = parse_rule(given)
-    mask = mask_of(rule) if isinstance(rule, LifeLike) else 0
+    mask = _mask_of(rule) if isinstance(rule, LifeLike) else 0
     # The canonical text of a rule from a file does not say where the file is.
     from_file = isinstance(given, str | os.PathLike) and rule.rule_file is not None
     return _Entry(rule, np.array([mask], np.uint32), str(given if from_file else rule))
@@ -82,19 +89,14 @@ def _shared_grid(rules: list[Rule], size: Size | None) -> Topology:
 class RuleSet(Sequence[str]):
     """The rules' texts, in the order given, and the grid that they share."""
 
-    def __init__(self, given: RuleLike | Iterable[RuleLike], size: Size | None) -> None:
-        entries = [_entry(each) for each in (given if _is_several(given) else [given])]  # type: ignore
+    def __init__(self, given: Any, size: Size | None) -> None:
+        entries = [_entry(each) for each in (given if is_several(given) else [given])]
         if not entries:
             raise InputError("a sweep needs at least one rule")
         self.topology = _shared_grid([entry.rule for entry in entries], size)
         self.masks = np.concatenate([entry.masks for entry in entries])
-        kinds: list[Family] = [
-            rule.neighbourhood if isinstance(rule, LifeLike) else rule.on(None) for rule, _, _ in entries
-        ]
-        numbers = {family: number for number, family in enumerate(dict.fromkeys(kinds))}
-        self._families = list(numbers)
-        self._family_of = np.repeat([numbers[kind] for kind in kinds], [len(each.masks) for each in entries])
-        self._texts = {kind: entry.text for kind, entry in zip(kinds, entries, strict=True)}
+        self._entries = entries
+        self._entry_of = np.repeat(np.arange(len(entries)), [len(entry.masks) for entry in entries])
         self._suffix = "" if self.topology.is_plain_torus else str(self.topology)
 
     def __len__(self) -> int:
@@ -103,26 +105,28 @@ class RuleSet(Sequence[str]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return [self[number] for number in range(len(self))[index]]
-        family, mask = self._families[self._family_of[index]], int(self.masks[index])
-        if isinstance(family, Rule):
-            return self._texts[family]
-        return f"B{_DIGITS[mask & 511]}/S{_DIGITS[mask >> 9]}{LETTERS[family]}{self._suffix}"
+        entry, mask = self._entries[self._entry_of[index]], int(self.masks[index])
+        if isinstance(entry.family, Rule):
+            return entry.text
+        return f"B{_DIGITS[mask & 511]}/S{_DIGITS[mask >> 9]}{LETTERS[entry.family]}{self._suffix}"
 
     def __repr__(self) -> str:
         return repr(self[:]) if len(self) <= 8 else f"<{len(self):,} rules, from {self[0]} to {self[-1]}>"
 
     def rule(self, index: int) -> Rule:
         """With no grid suffix."""
-        family, mask = self._families[self._family_of[index]], int(self.masks[index])
+        family, mask = self._entries[self._entry_of[index]].family, int(self.masks[index])
         if isinstance(family, Rule):
             return family
         return LifeLike(frozenset(_COUNTS[mask & 511]), frozenset(_COUNTS[mask >> 9]), family)
 
-    def families(self) -> Iterator[tuple[Family, np.ndarray]]:
-        """Each family, with the numbers of its rules."""
-        for number, family in enumerate(self._families):
-            yield family, np.flatnonzero(self._family_of == number)
+    def families(self) -> Iterator[tuple[Family, range]]:
+        """Each stretch of rules that are of one family."""
+        stop = 0
+        for family, entries in groupby(self._entries, lambda entry: entry.family):
+            start, stop = stop, stop + sum(len(entry.masks) for entry in entries)
+            yield family, range(start, stop)
 
 
-def _is_several(given: object) -> bool:
+def is_several(given: object) -> TypeGuard[Iterable[Any]]:
     return isinstance(given, Iterable) and not isinstance(given, str | bytes)

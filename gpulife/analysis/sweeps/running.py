@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,22 +11,26 @@ from gpulife.analysis.sweeps.batches import Engine, engine_for, follow_all, grow
 from gpulife.analysis.sweeps.outcomes import (
     GROWTH_GENERATIONS,
     GROWTH_TRIALS,
+    Outcome,
     follow,
     growth_of,
     small_seeds,
 )
 from gpulife.analysis.sweeps.results import Sweep
-from gpulife.analysis.sweeps.rulesets import RuleSet
+from gpulife.analysis.sweeps.rulesets import RuleSet, is_several
 from gpulife.arguments import Size, fraction, whole_number
 from gpulife.backends import create_grid, grid_class
+from gpulife.backends.batch import Batch
 from gpulife.backends.hashing import density_threshold
 from gpulife.backends.memory import free_host_memory
 from gpulife.errors import GridTooLarge, InputError
+from gpulife.ranks import Ranks, ranks_of
 from gpulife.rules import RuleLike
 
-Report = Callable[[float, int], None]
+Report = Callable[[int, int, float], None]
 
 _BYTES_PER_ROW = 64  # its five numbers, and what is worked out from them
+_GATHERED_AT_ONCE = 2**22
 
 
 def sweep(
@@ -46,98 +49,121 @@ def sweep(
     A rule may also be `all`, or a range of Life-like rules such as `B3/S23..B38/S238`. The grid is a 64x64
     torus unless `size` or the rules' suffix says otherwise. A number of `seeds` means `range(seeds)`.
     The ranks of an mpi4py communicator `comm` share the work, and each gets the whole result.
-    `progress(done, total)` is called often, with this rank's count of universes.
+    `progress(done, total, cell_updates_per_second)` is called at the start, and often after.
     """
     rule_set = RuleSet(rules, size)
     generations = whole_number("generations", generations, 1, 2**62)
-    given = densities if isinstance(densities, Iterable) and not isinstance(densities, str) else [densities]
+    given = densities if is_several(densities) else [densities]
     checked = np.array([fraction("the density", density) for density in given])
     if not len(checked):
         raise InputError("a sweep needs at least one density")
     seed_array = _seed_array(seeds, len(rule_set) * len(checked))
-    result = Sweep(rule_set, checked, seed_array, generations, grid_class(backend).backend)
+    ranks = ranks_of(comm)
+    result = Sweep(
+        rule_set, checked, seed_array, generations, grid_class(ranks.choose_backend(backend)).backend
+    )
 
     started = time.perf_counter()
-    _Share(result, *((0, 1) if comm is None else (comm.Get_rank(), comm.Get_size())), progress).work()
-    if comm is not None:
-        # What another rank measured is 0 here, so a sum gathers the rows in order.
+    result.cell_updates = sum(ranks.each(_Share(result, ranks, progress).work))
+    if ranks.size > 1:
         for column in (*result.outcomes, result.growth):
-            comm.Allreduce(column.copy(), column)
+            _gather(ranks, column)
     result.seconds = time.perf_counter() - started
     return result
 
 
-def _seed_array(seeds: int | Iterable[int], rows_each: int) -> np.ndarray:
-    if isinstance(seeds, Real | str) or not isinstance(seeds, Iterable):
+def _seed_array(seeds: Any, rows_each: int) -> np.ndarray:
+    if not is_several(seeds):
         seeds = range(whole_number("the number of seeds", seeds, 1))
-    listed = seeds if isinstance(seeds, range) else list(seeds)
-    if not listed:
+    if isinstance(seeds, range) and seeds:
+        first, last = (whole_number("the seed", seed, below=2**64) for seed in (seeds[0], seeds[-1]))
+        _require_room(rows_each * ((last - first) // seeds.step + 1))
+        return np.uint64(first) + np.arange(len(seeds), dtype=np.uint64) * np.uint64(seeds.step % 2**64)
+    listed = np.fromiter((whole_number("the seed", seed, below=2**64) for seed in seeds), np.uint64)
+    if not len(listed):
         raise InputError("a sweep needs at least one seed")
-    is_range = isinstance(listed, range)
-    checked = [whole_number("the seed", seed, below=2**64) for seed in ((listed[0], listed[-1]) if is_range else listed)]
-    count = (listed[-1] - listed[0]) // listed.step + 1 if isinstance(listed, range) else len(listed)
-    if (rows := count * rows_each) > (most := free_host_memory() // _BYTES_PER_ROW):
+    _require_room(rows_each * len(listed))
+    return listed
+
+
+def _require_room(rows: int) -> None:
+    if rows > (most := free_host_memory() // _BYTES_PER_ROW):
         raise GridTooLarge(f"this machine has memory for the results of {most:,} universes, not of {rows:,}")
-    if isinstance(listed, range):
-        return np.uint64(listed[0]) + np.arange(count, dtype=np.uint64) * np.uint64(listed.step % 2**64)
-    return np.array(checked, np.uint64)
+
+
+def _gather(ranks: Ranks, column: np.ndarray) -> None:
+    """Fill in what the other ranks measured, which is 0 here."""
+    for piece in _pieces(column.reshape(-1), _GATHERED_AT_ONCE):
+        own = np.flatnonzero(piece)
+        for places, values in ranks.gathered((own, piece[own])):
+            piece[places] = values
 
 
 class _Share:
-    """One rank's part of a sweep: every `ranks`th item of each family, so that the parts cost alike."""
+    """One rank's part of a sweep. Rows are dealt out in turn, so that the parts cost alike."""
 
-    def __init__(self, result: Sweep, rank: int, ranks: int, progress: Report | None) -> None:
-        self.result, self.rules, self.rank, self.ranks = result, result.rules, rank, ranks
-        self.progress, self.done = progress, 0
-        self.dealt = 0  # dealing goes on from family to family, or rank 0 would get every lone universe
-        self.total = len(range(rank, len(result), ranks))
+    def __init__(self, result: Sweep, ranks: Ranks, progress: Report | None) -> None:
+        self.result, self.rules, self.ranks, self.progress = result, result.rules, ranks, progress
+        self.soups = math.prod(result.shape[1:])  # for each rule
+        self.done = self.cell_updates = 0
+        self.started = time.perf_counter()
 
-    def work(self) -> None:
-        soups = math.prod(self.result.shape[1:])
+    def work(self) -> int:
+        """Returns the cell updates that it took."""
+        self.report()
         for family, members in self.rules.families():
-            engine = engine_for(self.result.backend, self.rules, family)
-            own = range((self.rank - self.dealt) % self.ranks, len(members) * soups, self.ranks)
-            self.follow_soups(engine, members, own)
-            self.measure_growth(engine, members[own.start :: self.ranks])
-            self.dealt += len(members) * soups
+            engine = engine_for(self.result.backend, self.rules, family, members)
+            self.follow_soups(engine, self.own(members.start * self.soups, members.stop * self.soups))
+            self.measure_growth(engine, self.own(members.start, members.stop))
+        return self.cell_updates
 
-    def report(self, under_way: float = 0) -> None:
+    def own(self, start: int, stop: int) -> range:
+        return range(start + (self.ranks.rank - start) % self.ranks.size, stop, self.ranks.size)
+
+    def report(self, batch: Batch | None = None) -> None:
+        """The universes of a `batch` under way count for as much of the run as has been stepped."""
         if self.progress:
-            self.progress(self.done + under_way, self.total)
+            result, stepped = self.result, batch.stepped if batch else 0
+            done = min((self.done + stepped // result.generations) * self.ranks.size, len(result))
+            cell_updates = (self.cell_updates + stepped * result.cells) * self.ranks.size
+            self.progress(done, len(result), cell_updates / (time.perf_counter() - self.started))
 
-    def follow_soups(self, engine: Engine | None, members: np.ndarray, own: range) -> None:
-        result, topology, generations = self.result, self.rules.topology, self.result.generations
-        batch = engine and engine.batch(topology, generations, len(own))
-        thresholds = np.array([density_threshold(density) for density in result.densities.tolist()], np.uint64)
-        for piece in _pieces(own, batch.capacity if batch else 1):
-            member, density, seed = np.unravel_index(
-                np.arange(piece.start, piece.stop, piece.step), (len(members), *result.shape[1:])
-            )
-            rule = members[member]
-            if engine and batch:
-                batch.begin(engine.masks[rule])
-                batch.fill_soups(result.seeds[seed], thresholds[density])
-                share = len(piece) / generations
-                outcome = follow_all(batch, generations, lambda generation, share=share: self.report(share * generation))
-            else:
-                grid = create_grid(result.backend, self.rules.rule(rule[0]), topology)
-                grid.fill_soup(float(result.densities[density[0]]), int(result.seeds[seed[0]]))
-                outcome = follow(grid, generations)
-            rows = np.ravel_multi_index((rule, density, seed), result.shape)
-            for column, values in zip(result.outcomes, outcome, strict=True):
-                column.reshape(-1)[rows] = values
-            self.done += len(piece)
-            self.report()
+    def follow_soups(self, engine: Engine | None, rows: range) -> None:
+        result = self.result
+        batch = engine and engine.batch(self.rules.topology, result.generations, len(rows))
+        if engine is None or batch is None:
+            for row in rows:
+                rule, density, seed = np.unravel_index(row, result.shape)
+                grid = create_grid(result.backend, self.rules.rule(int(rule)), self.rules.topology)
+                grid.fill_soup(float(result.densities[density]), int(result.seeds[seed]))
+                self.record(range(row, row + 1), follow(grid, result.generations), grid.generation)
+            return
+        # A GPU steps a small universe in less time than the host would take to look up its soup.
+        xp = batch.xp
+        masks, seeds = xp.asarray(engine.masks), xp.asarray(result.seeds)
+        thresholds = xp.asarray(np.fromiter(map(density_threshold, result.densities.tolist()), np.uint64))
+        for piece in _pieces(rows, batch.capacity):
+            numbers = xp.arange(piece.start, piece.stop, piece.step, np.int64)
+            batch.begin(masks[numbers // self.soups - engine.members.start])
+            batch.fill_soups(seeds[numbers % len(seeds)], thresholds[numbers % self.soups // len(seeds)])
+            self.record(piece, follow_all(batch, result.generations, self.report), batch.stepped)
 
-    def measure_growth(self, engine: Engine | None, members: np.ndarray) -> None:
+    def record(self, rows: range, outcome: Outcome, stepped: int) -> None:
+        for column, values in zip(self.result.outcomes, outcome, strict=True):
+            column.reshape(-1)[rows.start : rows.stop : rows.step] = values
+        self.done += len(rows)
+        self.cell_updates += stepped * self.result.cells
+        self.report()
+
+    def measure_growth(self, engine: Engine | None, members: range) -> None:
         arena, _ = small_seeds(2, 1, 1)
         batch = engine and engine.batch(arena, GROWTH_GENERATIONS, GROWTH_TRIALS * len(members))
-        if engine and batch and batch.capacity >= GROWTH_TRIALS:
-            for piece in _pieces(members, batch.capacity // GROWTH_TRIALS):
-                self.result.growth[piece] = growth_of_all(batch, engine.masks[piece])
-        else:
+        if engine is None or batch is None or batch.capacity < GROWTH_TRIALS:
             for member in members:
                 self.result.growth[member] = growth_of(self.rules.rule(member), self.result.backend)
+            return
+        for piece in _pieces(np.array(members), batch.capacity // GROWTH_TRIALS):
+            self.result.growth[piece] = growth_of_all(batch, engine.masks[piece - engine.members.start])
 
 
 def _pieces(items: Any, length: int) -> Iterator[Any]:

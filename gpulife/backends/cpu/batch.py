@@ -61,7 +61,7 @@ class CpuBatch(Batch):
         arrays = self.cells.view(np.uint32), self.masks, self.fingerprints, chosen, self._steppers
         share(batch_kernels.advance, groups, groups * (generations + 2) * self._step_work, *arrays, job)
 
-    def fill_soups(self, seeds: np.ndarray, thresholds: np.ndarray) -> None:
+    def fill_soups(self, seeds: Array, thresholds: Array) -> None:
         soups = self.cells, self.topology.width, seeds, thresholds
         share(batch_kernels.fill_soups, len(self.cells), 12 * self.cells.size, *soups)
 

@@ -15,7 +15,7 @@ from gpulife.circuit.schedule import Apply, Carried, Load, Schedule
 from gpulife.circuit.stencil import Parameter
 
 # All int64. The first four are the addresses of row -1 of a column. Rows -1 and `rows` of the target are
-# copied at the end from `above` and `below`. `parameters` is a vector for each, and `fingerprints` is updated.
+# copied at the end from `above` and `below`. `parameters` has a vector each; `fingerprints` is updated.
 ARGUMENTS = ("left", "own", "right", "target", "above", "below", "parameters", "fingerprints", "rows")
 
 

@@ -108,10 +108,11 @@ class CudaBatch(Batch):
         self._kernel(len(chosen) * self._shape.parts, self.cells, self.masks, self.fingerprints, chosen, job)
         self.machine.synchronize()  # so that Ctrl-C never waits for a queue
 
-    def fill_soups(self, seeds: np.ndarray, thresholds: np.ndarray) -> None:
+    def fill_soups(self, seeds: Array, thresholds: Array) -> None:
         sizes = len(self.cells), self.topology.height, self.topology.width
-        soups = self.xp.asarray(seeds), self.xp.asarray(thresholds)
-        self.machine.spread("sweep.cu", "fill_soups", 32 * len(self.cells), self.cells, *sizes, *soups)
+        self.machine.spread(
+            "sweep.cu", "fill_soups", 32 * len(self.cells), self.cells, *sizes, seeds, thresholds
+        )
 
     def find_cycles(self, chosen: Array, generation: int, longest: int) -> None:
         ring = self.fingerprints, len(self.cells), self.remembered

@@ -1,0 +1,130 @@
+"""The batch kernels against the reference, which steps one grid at a time."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import pytest
+
+from gpulife.analysis.sweeps import batches, outcomes, running, sweep
+from gpulife.backends.batch import Batch
+from gpulife.ranks import Ranks
+
+# Each kind of background, rules that settle at once, late or never, and two other neighbourhoods.
+MOORE = ("B3/S23", "B2/S", "B0123478/S01234678", "B017/S1", "B3/S12345", "B368/S245")
+OTHERS = ("B2/S34H", "B02/S6H", "B13/S012V", "B0/S4V")
+
+
+def rows(backend, rules, size=None, generations=150, **options):
+    options = {"densities": [0.15, 0.5], "seeds": 2, **options}
+    return list(sweep(rules, size, generations=generations, backend=backend, **options))
+
+
+reference = cache(lambda *arguments: rows("numpy", *arguments))
+
+
+@pytest.mark.parametrize(
+    ("rules", "size"),
+    [
+        ("B3/S23", "20x20"),
+        ("B3/S23", "64x64"),
+        ("B2-a/S12", "33x7"),
+        (MOORE, "1x1"),
+        (MOORE, "97x61"),
+        (OTHERS, "31x2"),
+        (tuple(f"{rule}:P70,45" for rule in MOORE), None),
+        ("B03/S23:P32,5", None),
+    ],
+    ids=str,
+)
+def test_whole_results_match_the_reference(fast_backend, rules, size):
+    assert rows(fast_backend, rules, size) == reference(rules, size)
+
+
+def test_universes_too_large_for_registers_match(fast_backend):
+    assert rows(fast_backend, MOORE[:2], "530x301", 5) == reference(MOORE[:2], "530x301", 5)
+
+
+@pytest.mark.parametrize(("rule", "size"), [("/2/3", "9x9"), ("B3/S23:T9+2,9", None), ("B3/S23", "1100x4")])
+def test_what_no_batch_takes_still_matches(fast_backend, rule, size):
+    assert rows(fast_backend, rule, size, 12) == reference(rule, size, 12)
+
+
+@pytest.mark.parametrize("generations", [1, 2, 32, 33, 34, 129, 130])
+def test_runs_that_end_beside_a_round_match(fast_backend, generations):
+    assert rows(fast_backend, "B3/S23", "20x20", generations) == reference("B3/S23", "20x20", generations)
+
+
+@pytest.mark.parametrize("longest", [79, 80])
+def test_the_ring_wraps_and_longer_periods_go_unseen(fast_backend, monkeypatch, longest):
+    survey = sweep(size=20, seeds=200, generations=2000, backend="cpu")
+    late, gliders = survey.seeds[survey.lifespan[0, 0] > 300], survey.seeds[survey.period[0, 0] == 80]
+    for module in (batches, outcomes):
+        monkeypatch.setattr(module, "LONGEST_PERIOD", longest)
+    monkeypatch.setattr(batches, "_LONGEST_ROUND", 20)
+    arguments = {"densities": 0.5, "seeds": [*late[:3], *gliders[:3]]}
+    found = rows(fast_backend, "B3/S23", 20, 777, **arguments)
+    assert found == rows("numpy", "B3/S23", 20, 777, **arguments)
+    assert any(row["period"] == 80 for row in found) == (longest == 80)
+
+
+def test_small_batches_and_short_launches_change_nothing(fast_backend, monkeypatch):
+    kind, _ = batches.batch_kind(fast_backend)
+    monkeypatch.setattr(Batch, "room", classmethod(lambda *_: 7))
+    monkeypatch.setattr(kind, "_longest_call", lambda *_: 5)
+    rules = tuple(f"{rule}:P70,45" for rule in MOORE)
+    assert rows(fast_backend, rules, None) == reference(rules, None)
+
+
+def test_settled_universes_stop_costing_time(fast_backend):
+    long = sweep(size=20, seeds=10, generations=10**15, backend=fast_backend)
+    assert long.cell_updates < 10 * 400 * 2000
+    # Every period here divides the difference.
+    short = sweep(size=20, seeds=10, generations=2400 + 10**15 % 240, backend="cpu")
+    assert (long.digest == short.digest).all()
+    assert (long.lifespan == short.lifespan).all()
+
+
+def test_lifelike_rules_are_not_compiled_one_by_one(fast_backend, monkeypatch):
+    monkeypatch.setattr(batches, "synthesize", None)
+    monkeypatch.setattr(running, "create_grid", None)
+    monkeypatch.setattr(outcomes, "create_grid", None)
+    assert len(sweep("B3/S23..B36/S238", "97x61", generations=5, backend=fast_backend)) == 4
+
+
+class ThreadRanks(Ranks):
+    def __init__(self, rank, offers, barrier):
+        self.rank, self.size, self.offers, self.barrier = rank, len(offers), offers, barrier
+
+    def gathered(self, value):
+        self.offers[self.rank] = value
+        self.barrier.wait()
+        values = list(self.offers)
+        self.barrier.wait()
+        return values
+
+    def each(self, work):
+        return self.gathered(work())
+
+
+@pytest.mark.parametrize("ranks", [2, 5])
+def test_ranks_share_the_universes_and_each_gets_every_row(ranks):
+    rules, offers, barrier = (
+        (*MOORE, "B2-a/S12", "/2/3"),
+        [None] * ranks,
+        threading.Barrier(ranks, timeout=60),
+    )
+    alone = rows("cpu", rules, "33x7", 40)
+
+    def as_rank(rank):
+        return rows("cpu", rules, "33x7", 40, comm=ThreadRanks(rank, offers, barrier))
+
+    with ThreadPoolExecutor(ranks) as pool:
+        assert list(pool.map(as_rank, range(ranks))) == [alone] * ranks
+
+
+def test_progress_rises_to_the_total():
+    calls = []
+    sweep(size=20, seeds=9000, backend="cpu", progress=lambda done, total, rate: calls.append((done, total)))
+    assert calls == sorted(calls)
+    assert (calls[0], calls[-1]) == ((0, 9000), (9000, 9000))
