@@ -57,12 +57,12 @@ def _row_sum(builder: Builder, cells: Recipe, kind: int, x: int, y: int) -> list
     """How many of three cells in a row are 1, in binary. Columns 0 and 1 come first, and so share a gate."""
     own, partner, outer = (cells(column, y)[kind] for column in (x, x ^ 1, 2 * x - (x ^ 1)))
     pair = sorted((own, partner))
-    if XOR3 in builder.gate_set.tables:
+    if MAJORITY in builder.gate_set.tables:
         return [builder.gate(table, *pair, outer) for table in (XOR3, MAJORITY)]
     differ = builder.gate(XOR, *pair)
     low = builder.gate(XOR, differ, outer)
     if SELECT in builder.gate_set.tables:
-        return [low, builder.gate(MAJORITY, *pair, outer)]
+        return [low, builder.gate(SELECT, differ, outer, pair[0])]
     return [low, builder.gate(OR, differ, builder.gate(XOR, own, outer))]
 
 
