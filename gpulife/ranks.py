@@ -1,12 +1,18 @@
 """The processes that share a grid. This is the case of one alone; backends/mpi/ranks.py has that of many.
 
-Every method is collective: all ranks call it, in the same order.
+Methods that take a value, work or a backend are collective: all ranks call them, in the same order.
 """
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from gpulife.errors import InputError
+
 Value = TypeVar("Value")
+
+
+class Unsplittable(InputError):
+    """Something that only one process can do."""
 
 
 class Ranks:
@@ -25,6 +31,12 @@ class Ranks:
         """Every rank's result of work that needs no other rank. If it fails on one, it fails on all."""
         return [work()]
 
+    def own(self, work: Callable[[], Value]) -> Value:
+        """As `each`, but a rank keeps its result to itself."""
+        results = []
+        self.each(lambda: results.append(work()))
+        return results[0]
+
     def first(self, work: Callable[[], Value]) -> Value:
         """The result, or the error, of work that only the first rank does."""
         return work()
@@ -32,6 +44,9 @@ class Ranks:
     def choose_backend(self, backend: str) -> str:
         """The backend that all will use, each on its own GPU."""
         return backend
+
+    def cannot_split(self, what: str, remedy: str) -> Unsplittable:
+        return Unsplittable(f"{what} cannot be split among {self.size} ranks: {remedy}")
 
 
 ALONE = Ranks()

@@ -1,0 +1,157 @@
+"""One rank's band of a packed grid, stepped in time with the others."""
+
+import time
+import zlib
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from mpi4py import MPI
+
+from gpulife.backends.margins import Wrap
+from gpulife.backends.mpi.bands import Bands
+from gpulife.backends.mpi.halos import Halo, carrier_for, stored_layers
+from gpulife.backends.mpi.ranks import MpiRanks, poll
+from gpulife.backends.packed import PackedGrid
+from gpulife.backends.skipping import BAND_ROWS, Tracker
+from gpulife.backends.stepper import Changes, Stepper
+from gpulife.backends.words import Array
+from gpulife.rules import Rule, Topology
+
+# Stepping the edges apart repeats a little work, which only an interior so many times their height repays.
+_WORTH_OVERLAPPING = 16
+_WORTH_A_PAUSE = 4096  # rows
+
+
+class _SharedTracker(Tracker):
+    """Decides by the busiest rank, which sets the pace. So all ranks track the same passes."""
+
+    def __init__(
+        self, ranks: MpiRanks, stepper: Stepper, xp: Any, to_host: Callable[[Array], np.ndarray]
+    ) -> None:
+        super().__init__(stepper, xp, to_host)
+        self._ranks = ranks
+
+    def _awake_share(self, changed: Array) -> float:
+        return max(self._ranks.gathered(super()._awake_share(changed)))
+
+
+class Slab(PackedGrid):
+    """Goes before a backend's own grid class (`slab_class`). Stepping is collective, and nothing else is."""
+
+    def __init__(self, rule: Rule, topology: Topology, ranks: MpiRanks) -> None:
+        self.team, self.bands = ranks, Bands(topology, ranks)
+        self._seconds_waited = self._seconds_stepped = 0.0  # in the last call
+        super().__init__(rule, topology, self.bands.rows[ranks.rank])
+
+    def _adopt(self, stepper: Stepper) -> None:
+        super()._adopt(stepper)
+        self.tracker = _SharedTracker(self.team, stepper, self.xp, self.to_host)
+        self._carrier = carrier_for(self.xp)
+        self._halos: dict[int, Halo] = {}
+        self._depths: list[int] = []
+
+    def _free_memory(self) -> tuple[int, str]:
+        free, where = super()._free_memory()  # type: ignore[safe-super]
+        sharers = self.team.neighbours if self.xp is np else 1
+        return free // sharers, f"{where}, for the share of one rank in {self.team.size},"
+
+    def blank(self, rule: Rule, topology: Topology) -> Self:
+        return type(self)(rule, topology, self.team)
+
+    def terms(self) -> dict[str, object]:
+        """What all ranks must have in common, for their halos to fit each other."""
+        return {
+            "their rule and grid": str(self.rule.on(self.topology)),
+            "the checksum of their rule's definition": zlib.crc32(self.rule.key.encode()),
+            "their kernel, as on unlike processors": (
+                self.stepper.name,
+                self.stepper.tracked_depth,
+                replace(self.layout, height=0, slices=0, first_row=0),
+            ),
+        }
+
+    def step(self, generations: int) -> None:
+        with self.team.together():
+            if self.stepper.wants_tuning(generations):
+                self.prepare(generations)
+            # Each rank tunes its kernel alone, so they may favour different depths.
+            depths = [self.stepper.depth_for(most) for most in range(1, self.stepper.deepest + 1)]
+            calls, favoured = zip(
+                *self.team.gathered(((self.generation, generations, self.skipping), depths)), strict=True
+            )
+            self.team.require_same("their generation, how far to step, or skipping", calls)
+            self._depths = [min(choices) for choices in zip(*favoured, strict=True)]
+            self._seconds_waited, started = 0.0, time.perf_counter()
+            super().step(generations)
+            self._seconds_stepped = time.perf_counter() - started
+
+    def halo_costs(self) -> tuple[float, int]:
+        """The share of the last `step` spent waiting with nothing to compute, and the bytes sent in a full pass."""
+        return self._seconds_waited / self._seconds_stepped, self._halo(self._depths[-1]).bytes_sent
+
+    def _depth_for(self, generations: int) -> int:
+        return self._depths[min(generations, len(self._depths)) - 1]
+
+    def _plan_margins(self, depth: int) -> Wrap:
+        """All but the layers that other ranks send."""
+        plan = super()._plan_margins(depth)
+        assert isinstance(plan, Wrap)
+        origin, layer_size = stored_layers(self.layout)
+        layers, held = (plan.rows[:, 0] - origin) // layer_size, self.bands.held[self.team.rank]
+        is_own = (layers >= held.start) & (layers < held.stop)
+        is_beyond = (layers < 0) | (layers >= self.bands.layers)
+        return plan._replace(rows=plan.rows[is_own if self.bands.wraps else is_beyond])
+
+    def _halo(self, generations: int) -> Halo:
+        if generations not in self._halos:
+            depth = generations * self.rule.reach
+            self._halos[generations] = Halo(self.team, self.bands, self.layout, self._carrier, depth)
+        return self._halos[generations]
+
+    def _pass(self, depth: int, changes: Changes | None) -> None:
+        def advance(rows: range) -> None:
+            if rows:
+                self.stepper.advance(self.cells, self.spare, rows, depth, self.generation, changes)
+
+        halo, span = self._halo(depth), self.layout.span
+        self.fill_margins(depth)
+        halo.load(self.cells)
+        self.synchronize()
+        requests = halo.post()
+        interior = self._interior(depth, BAND_ROWS if changes else 2)
+        if changes and interior:
+            self._mark_margins(changes.before, 0)
+        if self.xp is np and len(interior) > _WORTH_A_PAUSE:
+            # A large message starts to move only when its receiver next calls MPI. A GPU's host is free to.
+            advance(interior[: _WORTH_A_PAUSE // 2])
+            MPI.Request.Testall(requests)
+            advance(interior[_WORTH_A_PAUSE // 2 :])
+        else:
+            advance(interior)
+        self._wait(requests)
+        halo.unload(self.cells)
+        if changes:
+            self._mark_margins(changes.before, depth)
+        advance(span[: interior.start])
+        advance(span[interior.stop :])
+
+    def _interior(self, depth: int, unit: int) -> range:
+        """The rows of the span that no halo can reach in a pass, cut where a stepper may start and stop."""
+        layout = self.layout
+        edge = layout.slice_size // layout.row_size if layout.slices else depth * self.rule.reach
+        rows = range(-(-edge // unit) * unit, (len(layout.span) - edge) // unit * unit)
+        return rows if len(rows) >= _WORTH_OVERLAPPING * edge else range(0)
+
+    def _wait(self, requests: list[MPI.Request]) -> None:
+        poll(lambda: MPI.Request.Testall(requests) or self._carrier.is_idle())
+        started = time.perf_counter()
+        self.team.wait(requests)
+        self._seconds_waited += time.perf_counter() - started
+
+
+@cache
+def slab_class(backend: type[PackedGrid]) -> type[Slab]:
+    return type(f"{backend.__name__}Slab", (Slab, backend), {})
