@@ -37,17 +37,16 @@ def probe(backend: str) -> Probe:
 
 
 def explain(rule: Rule, backend: str) -> Stepper | None:
-    """The kernel that a roomy grid would use, for `describe()` and `source_code()`; None for the reference."""
-    depth = 4 if rule.dimensions == 3 else None
+    """The kernel that a roomy grid would use; None on the reference."""
+    topology = rule.topology if rule.region_planes else None
     grid = create_grid(
-        backend,
-        rule,
-        rule.topology if rule.region_planes and rule.topology else Topology("torus", 4096, 256, depth),
+        backend, rule, topology or Topology("torus", 4096, 256, 4 if rule.dimensions == 3 else None)
     )
     return grid.stepper if isinstance(grid, PackedGrid) else None
 
 
 def hardware_limit(grid: Grid) -> float | None:
-    """Cell updates a second if the bitwise units did nothing but the rule's gates; None where that is unknown."""
-    operations = grid.stepper.operations_per_word() if isinstance(grid, PackedGrid) else None
-    return grid.machine.operation_rate / operations if operations and isinstance(grid, PackedGrid) else None
+    """Cell updates a second if the bitwise units did nothing but the rule's gates, where that is known."""
+    if isinstance(grid, PackedGrid) and (operations := grid.stepper.operations_per_word()):
+        return grid.machine.operation_rate / operations
+    return None

@@ -82,7 +82,7 @@ class Layout:
         return range(((self.slices or 1) - 1) * self.slice_size // self.row_size + self.height)
 
     def row_offset(self, y: Any, z: Any = 0) -> Any:
-        """The offset in a plane of run 0 of a row. Coordinates are integers or arrays, and may be negative."""
+        """The offset in a plane of run 0 of a row. Takes integers or arrays, negative ones too."""
         first = self.margin * self.row_size + (self.slice_size if self.slices else 0)
         return first + self.word_offset(self.side_runs, 0) + z * self.slice_size + y * self.row_size
 

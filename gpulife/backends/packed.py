@@ -43,7 +43,7 @@ class PackedGrid(Grid):
 
     def _adopt(self, stepper: Stepper) -> None:
         self.stepper, self.rule, self.layout = stepper, stepper.rule, stepper.layout
-        self.tracker = Tracker(stepper, self.xp, self.to_host)
+        self.tracker = Tracker(stepper, self.xp)
         self._margin_plans: dict[int, Wrap | Gather] = {}
 
     def with_rule(self, rule: Rule) -> Self:
@@ -55,19 +55,26 @@ class PackedGrid(Grid):
 
     @property
     def fused(self) -> int:  # type: ignore[override]
-        return math.lcm(self.stepper.depth_for(self.stepper.deepest), self.stepper.tracked_depth or 1)
+        return math.lcm(self.stepper.depth_for(2**62), self.stepper.tracked_depth or 1)
 
     def prepare(self, generations: int, tune: bool = False) -> None:
         self.tracker.untracked(0)
         self.stepper.prepare(self.cells, self.spare, generations, tune)
         self.fill_margins(self.stepper.depth_for(max(generations, 1)))
+        if self._may_track and self.tracker.will_want(generations):
+            changes, depth = self.tracker.begin(), self.stepper.tracked_depth
+            self._mark_margins(changes.before, depth)
+            self.stepper.advance(self.cells, self.spare, range(1), depth, self.generation, changes)
+
+    @property
+    def _may_track(self) -> bool:
+        return self.skipping and self.topology.width * self.topology.height >= self.fewest_cells_to_track
 
     def step(self, generations: int) -> None:
         if self.stepper.wants_tuning(generations):
             self.prepare(generations)
-        may_track = self.skipping and len(self.rows) * len(self.columns) >= self.fewest_cells_to_track
         while generations:
-            if may_track and self.tracker.wants(generations):
+            if self._may_track and self.tracker.wants(generations):
                 depth, changes = self.stepper.tracked_depth, self.tracker.begin()
             else:
                 depth, changes = self.stepper.depth_for(generations), None
@@ -75,7 +82,7 @@ class PackedGrid(Grid):
             self._pass(depth, changes)
             self.cells, self.spare, self.generation = self.spare, self.cells, self.generation + depth
             if changes:
-                self.tracker.finish(changes)
+                self.tracker.finish(changes, self.to_host)
             generations -= depth
 
     def _pass(self, depth: int, changes: Changes | None) -> None:
@@ -88,7 +95,7 @@ class PackedGrid(Grid):
         """Fill as much of the margins as so many generations read."""
         if generations not in self._margin_plans:
             plan = plan_margins(self.layout, self.topology, generations * self.rule.reach)
-            self._margin_plans[generations] = plan._make(map(self.xp.asarray, plan))
+            self._margin_plans[generations] = type(plan)(*map(self.xp.asarray, plan))
         plan, background = self._margin_plans[generations], self.rule.background(self.generation)
         if isinstance(plan, Wrap):
             self._wrap(plan, background)

@@ -22,7 +22,7 @@ TILE_ROWS = 8
 BAND_ROWS = 64 * TILE_ROWS
 
 _WORTH_TRACKING = 0.75  # of the grid awake, at most
-_REST = 960  # generations between looks at a grid that was too busy
+_REST = 1440  # generations between looks at a grid that was too busy
 _REVIEW = 256  # passes between looks at one that was not
 _SAMPLED_BANDS = 16
 
@@ -30,8 +30,8 @@ _SAMPLED_BANDS = 16
 class Tracker:
     """Decides which passes are tracked, and keeps their maps."""
 
-    def __init__(self, stepper: Stepper, xp: Any, to_host: Callable[[Array], np.ndarray]) -> None:
-        self._stepper, self._xp, self._to_host = stepper, xp, to_host
+    def __init__(self, stepper: Stepper, xp: Any) -> None:
+        self._stepper, self._xp = stepper, xp
         self._changes: Changes | None = None
         self._passes_to_review = 1
         self._resting = 0
@@ -45,6 +45,12 @@ class Tracker:
         """Whether to track the next pass, with so many generations to go."""
         return self._resting <= 0 and 0 < self._stepper.tracked_depth <= generations
 
+    def will_want(self, generations: int) -> bool:
+        return (
+            self._stepper.tracked_depth > 0
+            and max(self._resting, 0) + self._stepper.tracked_depth <= generations
+        )
+
     def begin(self) -> Changes:
         if self._changes is None:
             layout = self._stepper.layout
@@ -57,21 +63,21 @@ class Tracker:
         self._changes, self.known = Changes(before, after), False
         return self._changes
 
-    def finish(self, changes: Changes) -> None:
+    def finish(self, changes: Changes, to_host: Callable[[Array], np.ndarray]) -> None:
         self.known = True
         self._passes_to_review -= 1
         if self._passes_to_review <= 0:
             self._passes_to_review = _REVIEW
-            if self._awake_share(changes.after) > _WORTH_TRACKING:
+            bands = changes.after[1:-1]
+            if self._awake_share(to_host(bands[:: -(-len(bands) // _SAMPLED_BANDS)])) > _WORTH_TRACKING:
                 self.rest()
 
     def untracked(self, generations: int) -> None:
         self.known = False
         self._resting -= generations
 
-    def _awake_share(self, changed: Array) -> float:
+    def _awake_share(self, bands: np.ndarray) -> float:
         layout = self._stepper.layout
-        bands = self._to_host(changed[1 : -1 : -(-(len(changed) - 2) // _SAMPLED_BANDS)])
         strips = np.arange(0, layout.runs, self._stepper.tracked_runs)
         awake = np.bitwise_or.reduceat(bands[:, 1 : 1 + layout.runs], strips, axis=1)
         # A pass steps the rows that a change can reach, and as many again to lead into them.

@@ -53,6 +53,11 @@ class Stepper(ABC):
             min_runs=self.min_runs,
         )
 
+    def edges(self, generation: int) -> tuple[int, int, int]:
+        """The height of a plane with dead edges, else 0; then the background now and a generation on."""
+        height = self.topology.height if self.topology.kind == "plane" else 0
+        return height, self.rule.background(generation), self.rule.background(generation + 1)
+
     def depth_for(self, generations: int) -> int:
         """How many of so many generations the next pass should take."""
         return min(generations, self.deepest)

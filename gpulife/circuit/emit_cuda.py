@@ -32,8 +32,9 @@ def emit_cuda(schedule: Schedule) -> str:
         [
             f"constexpr int PLANES = {planes}, SLICES = {slices}, CARRIED = {max(1, len(schedule.carries))};",
             "template <class Beside>",
-            f"DEVICE void turn(const u32 (&in)[PLANES][SLICES][2][{phases}], u32 (&out)[PLANES][2][{phases}],",
-            "                 u32 (&carried)[CARRIED], const Beside& beside) {",
+            f"DEVICE void turn(const u32 (&in)[PLANES][SLICES][2][{phases}],",
+            f"                 u32 (&out)[PLANES][2][{phases}], u32 (&carried)[CARRIED],",
+            "                 const Beside& beside) {",
             *(f"    {line}" for line in body),
             "}\n",
         ]

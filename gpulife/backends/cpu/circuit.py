@@ -13,14 +13,17 @@ from gpulife.circuit.synthesis import gates_per_cell, synthesize
 from gpulife.rules import Rule, Topology
 
 _UNTRACKED = Changes(*np.zeros((2, 0, 0), np.uint64))
+_DEPTH = 48
+_SCRATCH_ROW_WORDS = 256
 _CACHED_WORDS = 2**12  # of one buffer, that a generation of a few rows may touch and stay in the first level
 _TALLEST_TILE = 2048
-T = {}
+_LARGE_CIRCUIT = 40  # gates; beside so many, shifts cost nothing, and more phases only lengthen the code
 
 
 class CircuitStepper(Stepper):
     name = "circuit"
     paired = False
+    deepest = _DEPTH + 8
 
     def __init__(self, machine: Processor, rule: Rule, topology: Topology, rows: range) -> None:
         stencil = synthesize(rule, machine.gates)
@@ -28,16 +31,15 @@ class CircuitStepper(Stepper):
         self.stencil, self.gates = stencil, gates_per_cell(stencil)
         self.machine, self.topology = machine, topology
         self.min_runs, self.planes = machine.lanes, rule.planes + rule.region_planes
-        self.phases = T.get("phases") or (min(2, 4, key=self._row_cost) if self.gates < 40 else 2)
-        # An odd number of vectors, which spreads the strings over the cache's sets.
-        self.scratch_pitch = T.get(
-            "wide", machine.lanes * (max(4, 256 // (self.planes * self.phases * machine.lanes)) | 1)
-        )
-        self.deepest = T.get("depth", 48)
+        self.phases = min(2, 4, key=self._row_cost) if self.gates < _LARGE_CIRCUIT else 2
         super().__init__(machine, rule, topology, rows)
-        self.tracked_depth = min(T.get("td", 24), self.deepest // 6 * 6)
-        self.tracked_runs = T.get("tr", max(16, 2 * machine.lanes) - 2)
+        # An odd number of vectors, which spreads the strings over the cache's sets.
+        vectors = max(4, _SCRATCH_ROW_WORDS // (self.planes * self.phases * machine.lanes)) | 1
+        self.scratch_pitch = vectors * machine.lanes
+        self.tracked_depth = min(24, self.deepest // 6 * 6)
+        self.tracked_runs = max(16, 2 * machine.lanes) - 2
         self._jobs: dict[tuple[range, int, int, bool], tuple[np.ndarray, int, float]] = {}
+        self._sweeps: dict[bool, int] = {}
 
     def _is_ring(self, phases: int) -> bool:
         runs, spare_cells = divmod(self.topology.width, 32 * phases)
@@ -52,28 +54,35 @@ class CircuitStepper(Stepper):
         from gpulife.circuit.emit_llvm import Strides, emit_llvm
 
         # Two columns at a time leave registers for the gates beside what the columns carry.
-        together = T.get("tog", 2)
-        schedules = [
-            schedule(self.stencil, range(x, x + together), shifts=False)
-            for x in range(0, self.phases, together)
-        ]
+        schedules = [schedule(self.stencil, range(x, x + 2), shifts=False) for x in range(0, self.phases, 2)]
         string = 4 * self.scratch_pitch
         strides = Strides(string, self.planes * self.phases * string, self.phases * string) if fused else None
         return emit_llvm(schedules, self.machine.lanes, self.machine.gates, strides)
 
     def _sweep(self, fused: bool) -> int:
-        key = repr((self.stencil, self.phases, fused and self.scratch_pitch, T.get("tog")))
-        return function_address(self.machine, "sweep", key, lambda: self.source_code(fused))
+        if fused not in self._sweeps:
+            key = repr((self.stencil, self.phases, fused))
+            self._sweeps[fused] = function_address(
+                self.machine, "sweep", key, lambda: self.source_code(fused)
+            )
+        return self._sweeps[fused]
+
+    def depth_for(self, generations: int) -> int:
+        # The last pass takes a few generations more, to save a pass for them alone.
+        return generations if generations <= self.deepest else min(_DEPTH, self.deepest)
 
     def describe(self) -> str:
-        return f"circuit of {self.gates:g} {self.machine.gates.name} gates a cell, up to {self.deepest} generations a pass"
+        gates = f"{self.gates:g} {self.machine.gates.name} gates"
+        return f"circuit of {gates} a cell, {min(_DEPTH, self.deepest)} generations a pass"
 
     def operations_per_word(self) -> float:
         return self.gates
 
     def prepare(self, source: Array, target: Array, generations: int, tune: bool) -> None:
-        for depth in {self.depth_for(generations), self.depth_for(generations % self.deepest)} - {0}:
+        while generations:
+            depth = self.depth_for(generations)
             self.advance(source, target, range(1), depth, 0, None)
+            generations %= depth
 
     def advance(
         self, source: Array, target: Array, rows: range, depth: int, generation: int, changes: Changes | None
@@ -81,13 +90,13 @@ class CircuitStepper(Stepper):
         key = rows, depth, generation % 2, changes is not None
         if key not in self._jobs:
             self._jobs[key] = self._plan(*key)
-        job, tasks, work = self._jobs[key]
+        job, count, work = self._jobs[key]
         if depth == 1:
-            share(tiles.step_once, tasks, work, source, target, self.layout.record, job)
+            share(tiles.step_once, count, work, source, target, self.layout.record, job)
         else:
             share(
                 tiles.step_fused,
-                tasks,
+                count,
                 work,
                 source,
                 target,
@@ -97,8 +106,9 @@ class CircuitStepper(Stepper):
             )
 
     def _plan(self, rows: range, depth: int, generation: int, tracked: bool) -> tuple[np.ndarray, int, float]:
+        """The job's record, its number of tiles, and about how many nanoseconds it takes."""
         layout, lanes = self.layout, self.machine.lanes
-        work = len(rows) * layout.row_size / lanes * (depth * self.gates / 5 + 2 * self.planes)
+        work = len(rows) * layout.row_size / lanes * (depth * self.gates / 5 + self.planes)
         if depth == 1:
             tile_rows, tile_runs = 2, layout.runs
         elif tracked:
@@ -106,21 +116,18 @@ class CircuitStepper(Stepper):
         else:
             tile_rows, tile_runs = self._dense_tile(len(rows), depth, threads_for(work))
         count = -(-len(rows) // tile_rows) * -(-layout.runs // tile_runs)
-        chunk_rows = T.get("chunk") or 2 * max(
-            8, _CACHED_WORDS // (2 * self.planes * layout.phases * (tile_runs + 2))
-        )
-        edges = self.topology.height if self.topology.kind == "plane" else 0
+        chunk_rows = 2 * max(8, _CACHED_WORDS // (2 * self.planes * layout.phases * (tile_runs + 2)))
         code = self._sweep(depth > 1), lanes, depth, self.planes, self.scratch_pitch
         cut = rows.start, rows.stop, count, tile_rows, tile_runs, chunk_rows, self._is_ring(self.phases)
-        backgrounds = self.rule.background(generation), self.rule.background(generation + 1)
-        return np.array([(*code, *cut, edges, *backgrounds)], tiles.JOB), count, work
+        return np.array([(*code, *cut, *self.edges(generation))], tiles.JOB), count, work
 
     def _dense_tile(self, rows: int, depth: int, threads: int) -> tuple[int, int]:
         """The rows and runs of even tiles that fill whole vectors, and come out level among the threads."""
         runs, lanes = self.layout.runs, self.machine.lanes
         strips = -(-runs // (self.scratch_pitch - 2))
-        tile_runs = min(runs, -(-(-(-runs // strips) + 2) // lanes) * lanes - 2)
-        bands = -(-rows // T.get("tall", _TALLEST_TILE))
-        while bands * strips % threads and rows >= 2 * depth * (bands + 1):
+        vectors = -(-(-(-runs // strips) + 2) // lanes)
+        bands = -(-rows // _TALLEST_TILE)
+        # A few more tiles than a whole number for each thread would leave most threads waiting.
+        while 0 < bands * strips % threads < 0.9 * threads and rows >= 2 * depth * (bands + 1):
             bands += 1
-        return -(-rows // (2 * bands)) * 2, tile_runs
+        return -(-rows // (2 * bands)) * 2, min(runs, vectors * lanes - 2)

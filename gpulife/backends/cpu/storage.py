@@ -194,5 +194,5 @@ def count(task: int, tasks: int, cells: Any, other: Any, compares: bool, record:
                 found = U32(0)
                 for i in range(length):
                     found = U32(found + popcount(any_plane[i]))
-                total += found
+                total += int(found)
     return total

@@ -23,8 +23,7 @@ JOB = np.dtype(
             *("sweep", "lanes", "depth", "planes", "scratch_pitch"),
             *("top", "bottom", "tiles", "tile_rows", "tile_runs", "chunk_rows"),
             "ring",  # whether a whole row is whole runs, joined end to end
-            # The height of a plane with dead edges, else 0; then its background now and a generation on.
-            *("plane_height", "background", "next_background"),
+            *("plane_height", "background", "next_background"),  # Stepper.edges
         )
     ]
 )
@@ -191,10 +190,15 @@ def _awake(before: Any, layout: Any, band: int, run: int, spread: int) -> Any:
 
 
 @helper
+def _bits(word: Any) -> Any:
+    return np.int64(popcount(word))
+
+
+@helper
 def _trimmed(tile: _Tile, awake: Any, stretch: Any) -> _Tile:
     """The part of a band's tile that covers one stretch of its awake rows."""
-    start = TILE_ROWS * np.int64(popcount(~stretch & stretch - U64(1)))
-    stop = min(tile.rows, start + TILE_ROWS * np.int64(popcount(stretch)))
+    start = TILE_ROWS * _bits(~stretch & stretch - U64(1))
+    stop = min(tile.rows, start + TILE_ROWS * _bits(stretch))
     low, high = 0, tile.runs - 1
     while not awake[low] & stretch:
         low += 1

@@ -20,9 +20,9 @@ def _setup_problem() -> str | None:
         return f"the NVIDIA driver runs only CUDA {driver.cuda}: update it to version 525 or later"
     if find_spec("cupy") is None:
         version = driver.extra.removeprefix("cuda")
+        wheels = f'cupy-cuda{version}x "cuda-toolkit[nvrtc,cudart]=={version}.*" "cuda-bindings=={version}.*"'
         return (
-            f'CuPy is not installed: run pip install ".[{driver.extra}]" in gpulife\'s folder, or pip install '
-            f'cupy-cuda{version}x "cuda-toolkit[nvrtc,cudart]=={version}.*" "cuda-bindings=={version}.*"'
+            f'CuPy is not installed: pip install ".[{driver.extra}]" in a checkout, or pip install {wheels}'
         )
     return None
 
@@ -65,7 +65,7 @@ def gpu_count() -> int:
 
 
 def select_gpu(number: int) -> None:
-    """Use this GPU from now on, in this thread. Like any CuPy array, a grid is used with its own GPU current."""
+    """Use this GPU from now on, in this thread. As with a CuPy array, a grid's GPU must be current."""
     _require(_setup_problem())
     if number not in range(gpu_count()):
         raise InputError(f"there is no GPU {number}: they are numbered 0 to {gpu_count() - 1}")

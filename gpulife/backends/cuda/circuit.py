@@ -1,6 +1,7 @@
 """Stepping by a rule's circuit on a CUDA device, with kernels/step.cu."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -44,12 +45,17 @@ class CircuitStepper(Stepper):
         self.depths = [depth for depth in self.circuit.depths() if depth <= self.deepest]
         trackable = [depth for depth in self.circuit.depths(tracked=True) if depth <= self.deepest]
         self.tracked_depth = next((depth for depth in trackable if depth % 6 == 0), 0)
-        tuned = remembered(machine, self._kind())
-        self.is_tuned = tuned is not None
-        self.variant = Variant(*tuned) if tuned else Variant(self.depths[0])
+        self._tuned = remembered(machine, self._kind())
         self._seconds_stepped = 0.0
         self._kernels: dict[tuple[Variant, bool], Kernel] = {}
         self._no_changes = Changes(*(machine.xp.zeros(1, np.uint64) for _ in range(2)))
+
+    @cached_property
+    def variant(self) -> Variant:
+        """The trial's winner, or else the deepest that the compiler fits into registers."""
+        likely = [Variant(depth) for depth in self.depths[:3]]
+        candidates = [Variant(*self._tuned), *likely] if self._tuned else likely
+        return next((each for each in candidates if not self._kernel(each, False).spilled_bytes), likely[-1])
 
     def _kind(self) -> str:
         """What the best variant depends on: rules and sizes that agree in this share one trial."""
@@ -76,16 +82,17 @@ class CircuitStepper(Stepper):
 
     def wants_tuning(self, generations: int) -> bool:
         is_long = self._seconds_stepped + self._seconds_for(generations) > _SECONDS_WORTH_TUNING
-        return is_long and not self.is_tuned and generations >= self.variant.depth
+        return is_long and not self._tuned and generations >= self.variant.depth
 
     def prepare(self, source: Array, target: Array, generations: int, tune: bool) -> None:
-        if (tune and not self.is_tuned) or self.wants_tuning(generations):
+        if (tune and not self._tuned) or self.wants_tuning(generations):
 
             def run(variant: Variant) -> int:
                 self._launch(variant, source, target, self.layout.span, 0, None)
                 return variant.depth
 
-            self.variant, self.is_tuned = fastest(self.machine, self._kind(), self.variants(), run), True
+            self.variant = fastest(self.machine, self._kind(), self.variants(), run)
+            self._tuned = list(self.variant)
         while generations:
             depth = self.depth_for(generations)
             self._kernel(self._variant_for(depth), tracked=False)
@@ -127,8 +134,7 @@ class CircuitStepper(Stepper):
             band, warps = BAND_ROWS, -(-len(rows) // BAND_ROWS) * -(-self.layout.runs // KEPT_LANES)
         else:
             band, warps = self._cut(variant, len(rows))
-        backgrounds = self.rule.background(generation), self.rule.background(generation + 1)
-        job = np.array([(rows.start, rows.stop, band, self.topology.height, *backgrounds, 2, 2**31)], _PASS)
+        job = np.array([(rows.start, rows.stop, band, *self.edges(generation), 2, 2**31)], _PASS)
         kernel(32 * warps, source, target, self.layout.record, job, *(changes or self._no_changes))
 
     def describe(self) -> str:

@@ -34,6 +34,7 @@ def kernel_source(file: str, variant: str = "") -> str:
 
 class Kernel(ABC):
     blocks_per_multiprocessor: int  # of BLOCK_THREADS, as its registers allow
+    spilled_bytes = 0  # a thread, of what did not fit its registers
 
     def __call__(self, threads: int, *arguments: Any, block: int = BLOCK_THREADS) -> None:
         """Launch at least so many threads.

@@ -16,7 +16,7 @@ _RESERVED_BYTES = 2**28  # for windows, maps, compiled code and the driver
 
 class _RawKernel(Kernel):
     def __init__(self, raw: Any) -> None:
-        self._raw = raw
+        self._raw, self.spilled_bytes = raw, raw.local_size_bytes
         occupancy = cupy.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor
         self.blocks_per_multiprocessor = max(1, occupancy(raw.kernel.ptr, BLOCK_THREADS, 0))
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from gpulife.circuit.emit_cuda import emit_cuda
 from gpulife.circuit.gates import LUT3
-from gpulife.circuit.schedule import Load, Schedule, schedule
+from gpulife.circuit.schedule import Schedule, schedule
 from gpulife.circuit.synthesis import gates_per_cell, synthesize
 from gpulife.rules import Rule
 
 KEPT_LANES = 30
 DEPTHS = (16, 12, 10, 8, 6, 4, 3, 2, 1)
-_REGISTERS = 255
-_LONGEST_LOOP = 1800  # instructions that stay in a multiprocessor's instruction cache
+_CARRYING_REGISTERS = 160  # of 255; the rest hold addresses, rows in flight and the gates' values
+_LONGEST_TURN = 1000  # instructions: two turns stay in a multiprocessor's 32 KB instruction cache
 
 
 class Variant(NamedTuple):
@@ -46,28 +46,14 @@ class Circuit:
         assert stencil
         return cls(rule, dead_edges, schedule(stencil, range(2), shifts=True), gates_per_cell(stencil))
 
-    def registers(self, depth: int, tracked: bool = False) -> int:
-        """An estimate: what the stages carry, the rows in flight, and one stage's working values."""
-        loads = sum(isinstance(step, Load) for step in self.schedule.steps)
-        working = min(60, 12 + self.schedule.operations // 4)
-        return (
-            depth * len(self.schedule.carries)
-            + (3 if tracked else 2) * loads
-            + working
-            + (24 if tracked else 14)
-        )
-
     def depths(self, tracked: bool = False) -> list[int]:
-        """Those that fit the registers and the instruction cache, deepest first."""
-        return [
-            depth
-            for depth in DEPTHS
-            if depth == 1
-            or (
-                self.registers(depth, tracked) <= _REGISTERS
-                and depth * self.schedule.operations <= _LONGEST_LOOP
-            )
-        ]
+        """Those that are likely to fit the registers and the instruction cache, deepest first."""
+        planes = self.rule.planes + self.rule.region_planes
+        registers = _CARRYING_REGISTERS - 20 * min(planes - 1 + tracked, 2)
+        deepest = min(
+            registers // max(1, len(self.schedule.carries)), _LONGEST_TURN // max(1, self.schedule.operations)
+        )
+        return [depth for depth in DEPTHS if depth <= max(1, deepest)]
 
     def text(self, variant: Variant, tracked: bool = False) -> str:
         """The file "variant.cuh"."""

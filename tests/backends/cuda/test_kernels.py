@@ -1,0 +1,52 @@
+"""The CUDA source compiles for every supported card, and costs what is promised."""
+
+import pytest
+
+from gpulife import parse_rule
+from gpulife.backends.choice import choose_stepper
+from gpulife.backends.cuda.device import kernel_source
+from gpulife.backends.cuda.sass import ARCHITECTURES, PaperDevice, compile_cubin
+from gpulife.backends.cuda.variants import Circuit, Variant
+from gpulife.files import KERNELS
+from gpulife.rules import Topology
+
+pytest.importorskip("cuda.bindings.nvrtc", reason="needs NVRTC, which has wheels for Linux and Windows only")
+
+WITHOUT_VARIANTS = [
+    path.name
+    for path in sorted(KERNELS.glob("*.cu"))
+    if "variant.cuh" not in path.read_text(encoding="utf-8")
+]
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_every_kernel_compiles(architecture):
+    life, bounded, solid = (
+        Circuit.of(parse_rule(rule), dead_edges)
+        for rule, dead_edges in [("B3/S23", False), ("B03/S23", True), ("3D5..7/6", False)]
+    )
+    variants = (
+        life.text(Variant(16)),
+        bounded.text(Variant(6, multiplies=True), tracked=True),
+        solid.text(Variant(1)),
+    )
+    for source in [
+        *map(kernel_source, WITHOUT_VARIANTS),
+        *(kernel_source("step.cu", text) for text in variants),
+    ]:
+        assert compile_cubin(source, architecture).startswith(b"\x7fELF")
+
+
+@pytest.mark.parametrize(
+    ("rule", "size", "most"),
+    [
+        ("B3/S23", (65536, 65536), 10.5),
+        ("B3/S23", (65521, 60013), 10.5),
+        ("B1358/S02467", (65536, 65536), 17),
+    ],
+)
+def test_instructions_for_each_kept_word(rule, size, most):
+    stepper = choose_stepper(PaperDevice(), parse_rule(rule), Topology("torus", *size), range(size[1]))
+    cost = stepper.cost()
+    assert stepper.circuit.gates < cost.alu <= most
+    assert cost.kernel.spilled_bytes == 0
