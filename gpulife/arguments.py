@@ -1,15 +1,18 @@
-"""Checks on the numbers that users give."""
+"""Checks on the numbers, sizes and grids that users give."""
 
 import operator
 import re
 from collections.abc import Sequence
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
+from gpulife.backends.unbounded import PLANE
 from gpulife.errors import InputError
-from gpulife.rules import Rule, Topology
+from gpulife.rules import Rule, RuleLike, Topology, parse_rule
 
 Size = str | int | Sequence[int]
+SUFFIX = re.compile(r":([A-Za-z][-+*0-9,xX ]*)$")
 
 
 def whole_number(name: str, value: Any, lowest: int | None = 0, below: int = 2**63) -> int:
@@ -32,7 +35,7 @@ def fraction(name: str, value: Any) -> float:
 
 
 def sides(size: Size) -> tuple[int, ...]:
-    """Width, height and perhaps depth, from a sequence or a text such as `512x512`. One number stands alone."""
+    """One to three sides, width first, from a number, a sequence or a text such as `512x512`."""
     values: Sequence[Any]
     if isinstance(size, str):
         parts = re.split(r"\s*[xX\N{MULTIPLICATION SIGN}]\s*", size.strip())
@@ -47,8 +50,18 @@ def sides(size: Size) -> tuple[int, ...]:
     return tuple(whole_number(name, value, 1, 2**62) for name, value in zip(names, values, strict=False))
 
 
-def topology_for(rule: Rule, size: Size | None) -> Topology | None:
-    """The grid that a rule's suffix and a size agree on; None if there is neither."""
+def rule_and_grid(rule: RuleLike, folders: Sequence[Path] = (), embedded: str | None = None) -> Rule:
+    """A user's rule. Unlike `parse_rule`, this tells `:T0,0`, the unbounded plane, from no suffix."""
+    parsed = parse_rule(rule, folders, embedded)
+    names_plane = parsed.topology is None and isinstance(rule, str) and SUFFIX.search(rule)
+    return parsed.on(PLANE) if names_plane else parsed
+
+
+def topology_for(rule: Rule, size: Size | None, grows: bool = False) -> Topology | None:
+    """The grid that a rule's suffix and a size agree on; None if there is neither.
+
+    With `grows` the size is only that of the first cells, so it agrees with any unbounded side.
+    """
     if size is None:
         return rule.topology
     given = sides(size)
@@ -60,6 +73,7 @@ def topology_for(rule: Rule, size: Size | None) -> Topology | None:
     if rule.topology is None:
         # A mixed world checks here that its regions fit.
         return rule.on(Topology("torus", given[0], given[1], given[2] if len(given) == 3 else None)).topology
-    if any(side and side != wanted for side, wanted in zip(rule.topology.shape[::-1], given, strict=False)):
+    pairs = zip(rule.topology.shape[::-1], given, strict=True)
+    if any(side != wanted and (side or not grows) for side, wanted in pairs):
         raise InputError(f"the size {text} conflicts with the rule's grid {rule.topology}")
     return rule.topology

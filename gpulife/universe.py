@@ -9,15 +9,15 @@ from typing import Any, Self, get_args
 import numpy as np
 
 from gpulife import formats
-from gpulife.arguments import Size, fraction, topology_for, whole_number
+from gpulife.arguments import Size, fraction, rule_and_grid, topology_for, whole_number
 from gpulife.backends import Grid, create_grid
 from gpulife.backends.box import Box, Mode
 from gpulife.backends.unbounded import PLANE, Anchor, Unbounded, empty_grid
 from gpulife.backends.words import Array, pieces
 from gpulife.errors import BackendError, InputError, RuleError
 from gpulife.formats import Pattern, arrays, checkpoint
-from gpulife.formats.placing import LIFE, home_of, paint, require_fit
-from gpulife.rules import Rule, RuleLike, Topology, parse_rule
+from gpulife.formats.placing import LIFE, home_of, paint, pattern_in, require_fit
+from gpulife.rules import Rule, RuleLike, Topology
 from gpulife.windows import Window
 
 
@@ -44,12 +44,15 @@ class Universe:
         """Random cells, the same on every backend for one seed. The size may come from the rule's suffix."""
         density = fraction("the density", density)
         seed = secrets.randbits(32) if seed is None else whole_number("the seed", seed, below=2**64)
-        rule = parse_rule(rule)
-        topology = topology_for(rule, _size(width, height, depth))
-        if topology is None:
+        rule, size = rule_and_grid(rule), _size(width, height, depth)
+        topology = topology_for(rule, size, grows=True)
+        if topology is None or (size is None and not _is_bounded(topology)):
             raise InputError("a soup needs a size, or a rule with a grid suffix such as :T512,512")
         if not _is_bounded(topology):
-            raise InputError(f"a soup needs a bounded grid, and {topology} is not")
+            patch = cls.soup(width, height, rule=rule.on(None), density=density, seed=seed, backend=backend)
+            universe = cls.from_pattern(pattern_in(patch.box), rule, None, backend)
+            universe.seed = seed
+            return universe
         grid = create_grid(backend, rule.on(None), topology)
         grid.fill_soup(density, seed)
         return cls(grid, seed)
@@ -65,19 +68,19 @@ class Universe:
         backend: str = "auto",
     ) -> Self:
         """Only the rule's background. With no size here or in the rule, it is the unbounded plane."""
-        rule = parse_rule(rule)
+        rule = rule_and_grid(rule)
         topology = topology_for(rule, _size(width, height, depth)) or PLANE
         return cls._blank(backend, rule, topology, range(0), range(0))
 
     @classmethod
     def from_array(cls, cells: Any, rule: RuleLike = LIFE, backend: str = "auto") -> Self:
         """From [height, width] or [depth, height, width] states: a torus, unless the rule has a suffix."""
-        rule = parse_rule(rule)
+        rule = rule_and_grid(rule)
         if not hasattr(cells, "shape"):
             cells = arrays.as_array(cells)
         shape = tuple(cells.shape)
         arrays.check_shape(shape)
-        topology = topology_for(rule, shape[::-1])
+        topology = topology_for(rule, shape[::-1], grows=True)
         assert topology is not None
         if not _is_bounded(topology):
             return cls.from_pattern(replace(Pattern.from_array(cells), true_states=True), rule, None, backend)
@@ -113,7 +116,7 @@ class Universe:
         return cls(space.grid, anchor=space.anchor)
 
     def step(self, generations: int = 1) -> None:
-        """Advance. After Ctrl-C, or GridTooLarge on the unbounded plane, the cells are those of `generation`."""
+        """Advance. After Ctrl-C or GridTooLarge, the cells are whole, and `generation` is theirs."""
         self._space.step(whole_number("generations", generations))
 
     def step_counting(self) -> tuple[int, int]:
@@ -163,7 +166,7 @@ class Universe:
 
     @rule.setter
     def rule(self, rule: RuleLike) -> None:
-        rule, old = parse_rule(rule), self.grid.rule
+        rule, old = rule_and_grid(rule), self.grid.rule
         if rule.topology not in (None, self.topology):
             raise RuleError(f"the rule's grid {rule.topology} is not this universe's, {self.topology}")
         if rule.dimensions != old.dimensions:
@@ -186,7 +189,7 @@ class Universe:
         self._continue_on(self.grid, background)
 
     def _continue_on(self, grid: Grid, old_background: int) -> None:
-        """On the unbounded plane, all of empty space follows a change of background, and the pattern with it."""
+        """On the unbounded plane, a change of background inverts empty space, and the pattern with it."""
         if self.anchor is None:
             self._space = grid
             return
@@ -306,9 +309,9 @@ class Universe:
     ) -> None:
         """Put down a Pattern, an array or anything that `load` reads, with its top left cell at (x, y).
 
-        Along a bounded side these count from the grid's corner, as windows do; along an unbounded one they are
-        Golly's coordinates. One that is left out centres the pattern. It is flipped (`x` or `y`), then rotated
-        clockwise. Mode `or` adds its live cells, `copy` replaces its whole box and `xor` toggles.
+        Along a bounded side these count from the grid's corner, as windows do; along an unbounded one they
+        are Golly's coordinates. One that is left out centres the pattern. It is flipped (`x` or `y`), then
+        rotated clockwise. Mode `or` adds its live cells, `copy` replaces its whole box and `xor` toggles.
         """
         if mode not in get_args(Mode):
             raise InputError(f"unknown mode {mode!r}: choose from {', '.join(get_args(Mode))}")
@@ -382,7 +385,8 @@ def load(
         return Universe.from_pattern(formats.read_pattern(source), rule, size, backend)
     grid, metadata = checkpoint.read_checkpoint(source, backend)
     universe = Universe(grid, metadata["seed"], metadata["anchor"])
-    if size is not None and not (universe.bounded and topology_for(grid.rule, size).shape == universe.shape):
+    wanted = topology_for(grid.rule.on(None), size)
+    if wanted and wanted.shape != universe.topology.shape:
         raise InputError(f"the checkpoint {source} keeps its own grid: convert it to RLE to change the size")
     if rule is not None:
         universe.rule = rule

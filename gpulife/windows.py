@@ -1,5 +1,6 @@
 """Reading and writing part of a grid by NumPy's rules for integers, slices and `...`."""
 
+import math
 import operator
 from collections.abc import Iterator
 from typing import Any
@@ -7,12 +8,9 @@ from typing import Any
 import numpy as np
 
 from gpulife.backends.box import Box
-from gpulife.backends.memory import free_host_memory
 from gpulife.backends.words import Array
-from gpulife.errors import GridTooLarge, InputError
-from gpulife.formats.arrays import as_array, checked_states
-
-_PIECE_CELLS = 1 << 24
+from gpulife.errors import InputError
+from gpulife.formats.arrays import PIECE_CELLS, as_array, checked_states, require_room
 
 
 class Window:
@@ -30,12 +28,9 @@ class Window:
     def read(self, host: bool = True) -> Array:
         grid = self._box.grid
         xp = np if host else grid.xp
-        size = self._full_shape[0] * self._full_shape[1] * self._full_shape[2]
-        if host and size > _PIECE_CELLS and size > (free := free_host_memory()):
-            raise GridTooLarge(
-                f"an array of these cells needs {size / 10**9:,.1f} GB, but {free / 10**9:,.1f} GB are free: "
-                "read a window, such as universe[:1000, :1000]"
-            )
+        size = math.prod(self.shape)
+        if host:
+            require_room(size)
         if size and (rows := self._solid_rows()):
             cells = grid.read(rows, self._columns(), host).reshape(self._full_shape)
         else:
@@ -78,13 +73,13 @@ class Window:
         return rows if len(rows) == len(zs) * len(ys) and len(self._columns()) == len(xs) else None
 
     def _bands(self) -> Iterator[tuple[tuple[int, slice], range, tuple[slice, slice]]]:
-        """Each band's place in the window, the grid's rows around it, and the steps that pick it from those."""
+        """Each band's place in the window, the grid's rows that span it, and the steps between its cells."""
         zs, ys, xs = self._spans
         if not xs:
             return
         width = len(self._columns())
         far_apart = (ys.step - 1) * width > 1 << 16
-        tall = 1 if far_apart else max(1, _PIECE_CELLS // (width * ys.step))
+        tall = 1 if far_apart else max(1, PIECE_CELLS // (width * ys.step))
         for layer in range(len(zs)):
             for top in range(0, len(ys), tall):
                 band = slice(top, top + tall)

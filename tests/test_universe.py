@@ -22,6 +22,15 @@ def test_a_soup_takes_its_size_from_arguments_or_the_rule():
     assert (cube.width, cube.height, cube.depth, cube.to_numpy().shape) == (5, 6, 7, (7, 6, 5))
 
 
+@pytest.mark.parametrize("suffix", [":T0,0", ":T0,16"])
+def test_a_soup_or_array_on_an_unbounded_grid(suffix):
+    cells = soup(20, 16).to_numpy()
+    for universe in soup(20, 16, rule="Life" + suffix), Universe.from_array(cells, "Life" + suffix, "numpy"):
+        assert (str(universe.topology), universe.to_numpy().tolist()) == (suffix, cells.tolist())
+    with pytest.raises(InputError, match="conflicts"):
+        Universe.empty(20, 16, rule="Life" + suffix)
+
+
 def test_an_unseeded_soup_reports_a_seed_that_repeats_it():
     first = soup(64, 64, seed=None)
     assert soup(64, 64, seed=first.seed).digest == first.digest
@@ -35,7 +44,7 @@ def test_an_unseeded_soup_reports_a_seed_that_repeats_it():
         ((5, 2.5), {}, "height must be a whole number"),
         ((5, 5, 5), {}, "2 dimensions"),
         ((5, 5), {"rule": "B3/S23:T6,5"}, "conflicts"),
-        ((5, 5), {"rule": "B3/S23:T0,5"}, "bounded"),
+        ((), {"rule": "B3/S23:T0,5"}, "needs a size"),
         ((5, 5), {"rule": "B3/S23;B36/S23@9,9,2,2"}, "outside"),
         ((5, 5), {"density": 37.5}, "density"),
         ((5, 5), {"density": float("nan")}, "density"),
@@ -193,6 +202,6 @@ def test_placing_in_three_dimensions():
 
 def test_an_array_larger_than_memory_is_refused(monkeypatch):
     universe = Universe.empty(5000, 5000, backend="numpy")
-    monkeypatch.setattr("gpulife.windows.free_host_memory", lambda: 10**6)
+    monkeypatch.setattr("gpulife.formats.arrays.free_host_memory", lambda: 10**6)
     with pytest.raises(GridTooLarge, match="window"):
         universe.to_numpy()

@@ -146,7 +146,7 @@ class Box:
         return total % 2**64
 
     def _first_live(self, axis: int, backwards: bool) -> int | None:
-        """Where the live rows (axis 0) or columns start, or stop, by reading ever wider bands from one edge."""
+        """Where the live rows (axis 0) or columns start or stop, found in ever wider bands from an edge."""
         length = len(self.columns if axis else self.rows)
         done, width = 0, 256
         while done < length:

@@ -112,7 +112,7 @@ class Unbounded:
     def step(self, generations: int) -> None:
         """Advance. After GridTooLarge the cells are whole, at the generation that was reached."""
         while generations:
-            if not self._safe_generations and not self._is_occupied():
+            if self._safe_generations < self.grid.fused and not self._is_occupied():
                 # The background has period 1 or 2.
                 self.grid.generation += generations - generations % 2
                 generations %= 2
@@ -137,9 +137,11 @@ class Unbounded:
 
     def _claim(self, generations: int) -> int:
         """How many of these generations the grid may now be stepped."""
-        if not self._safe_generations:
+        if self._safe_generations < min(generations, self.grid.fused):
             self._safe_generations = self._make_room() if self._is_occupied() else generations
         stride = min(generations, self._safe_generations)
+        if self.grid.fused < stride < generations:
+            stride -= stride % self.grid.fused
         self._live, self._safe_generations = None, self._safe_generations - stride
         return stride
 

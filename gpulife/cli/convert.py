@@ -17,7 +17,7 @@ def convert(
     output: Annotated[
         str,
         typer.Argument(
-            help="A .rle, .cells, .mc, .rle3, .npy or .png file, with .gz to compress, or - for standard output."
+            help="A .rle, .cells, .mc, .rle3, .npy or .png file, perhaps with .gz; or - for standard output."
         ),
     ],
     rule: RuleText = None,

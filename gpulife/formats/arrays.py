@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from gpulife.backends.memory import free_host_memory
 from gpulife.backends.words import Array
-from gpulife.errors import InputError
+from gpulife.errors import GridTooLarge, InputError
 
-_PIECE_CELLS = 1 << 24
+PIECE_CELLS = 1 << 24
 _HOST_DEVICES = (1, 3)  # DLPack's kDLCPU and kDLCUDAHost
 
 
 def as_array(cells: Any, xp: Any = np) -> Array:
-    """`cells` as a NumPy array or, if both they and `xp` are on a GPU, as CuPy's. Copied only if it must be."""
+    """`cells` as NumPy's array or, if both they and `xp` are on a GPU, as CuPy's. A view if it can be."""
     array: Array
     if isinstance(cells, np.ndarray) or not hasattr(cells, "__dlpack__"):
         if xp is not np and hasattr(cells, "__cuda_array_interface__"):
@@ -56,9 +57,17 @@ def check_shape(shape: tuple[int, ...]) -> None:
         raise InputError(f"an array of shape {shape} has no cells")
 
 
+def require_room(cells: int) -> None:
+    if cells > PIECE_CELLS and cells > (free := free_host_memory()):
+        raise GridTooLarge(
+            f"an array of these cells needs {cells / 10**9:,.1f} GB, but {free / 10**9:,.1f} GB are free: "
+            "read a window, such as universe[:1000, :1000]"
+        )
+
+
 def bands(cells: Array, states: int = 256) -> Iterator[tuple[int, int, Array]]:
     """The slice, first row and uint8 cells of each band of a 2D or 3D array."""
-    tall = max(1, _PIECE_CELLS // max(1, cells.shape[-1]))
+    tall = max(1, PIECE_CELLS // max(1, cells.shape[-1]))
     for z, layer in enumerate(cells if cells.ndim == 3 else [cells]):
         for top in range(0, len(layer), tall):
             yield z, top, checked_states(layer[top : top + tall], states)

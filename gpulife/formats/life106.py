@@ -13,7 +13,7 @@ from gpulife.formats.rle import after_comments
 from gpulife.formats.source import LINE_END, REST, Data, fault, shown, whole_lines
 
 PAIR = re.compile(rb"[-+]?\d{1,18}+[ \t,]++[-+]?\d{1,18}+[ \t]*+" + LINE_END)
-_LINES = re.compile(rb"(?:\s*+(?:" + PAIR.pattern + rb"|#" + REST + rb"))*+\s*+")
+_LINES = re.compile(rb"(?:\s*+(?:" + PAIR.pattern + rb"|#" + REST + rb"))*\s*+")
 
 
 def _points(data: Data) -> np.ndarray:

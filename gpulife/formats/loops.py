@@ -1,14 +1,20 @@
-"""Loops that Python interprets while that is quicker than starting Numba, and Numba compiles from then on."""
+"""Running the readers' and writers' inner loops: compiled and on two threads, once the job repays that."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+T = TypeVar("T")
+
 
 class Loop:
-    """Decorates a function of ints and contiguous arrays, which must give the same results either way."""
+    """Decorates a function that Python interprets while that is quicker than starting Numba.
+
+    It takes ints and contiguous arrays, and must give the same results either way.
+    """
 
     # Steps of work: about the time that importing Numba and loading its cache takes.
     patience = 200_000
@@ -30,4 +36,26 @@ class Loop:
     def _compiled(self) -> Callable[..., Any]:
         import numba
 
-        return numba.njit(cache=True, nogil=True)(self._function)
+        return numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(self._function)
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """The items, each after the first made on another thread while the caller works on the one before."""
+    item = next(items, None)
+    with ThreadPoolExecutor(1) as pool:
+        while item is not None:
+            upcoming = pool.submit(next, items, None)
+            yield item
+            item = upcoming.result()
+
+
+def behind(work: Callable[[T], None], items: Iterable[T]) -> None:
+    """Work on each item in turn on another thread, while this one makes the next."""
+    with ThreadPoolExecutor(1) as pool:
+        pending = None
+        for item in items:
+            if pending:
+                pending.result()
+            pending = pool.submit(work, item)
+        if pending:
+            pending.result()

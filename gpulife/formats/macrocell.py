@@ -19,7 +19,7 @@ from gpulife.formats.snapshot import Snapshot, rule_file_in
 from gpulife.formats.source import Data, decoded, fault, whole_lines
 
 MAGIC = re.compile(rb"\[M2\]")
-_LEAF_LEVEL, _WORD_LEVEL, _TILE_LEVEL, _HIGHEST_LEVEL = 3, 6, 11, 1000
+_LEAF_LEVEL, _WORD_LEVEL, _TILE_LEVEL, _HIGHEST_LEVEL = 3, 6, 12, 1000
 _CORNERS = ((0, 0), (1, 0), (0, 1), (1, 1))
 
 Extent = tuple[int, int, int, int]  # left, top, right, bottom
@@ -231,7 +231,7 @@ def write(file: IO[bytes], snapshot: Snapshot) -> None:
     if snapshot.generation:
         file.write(f"#G {snapshot.generation}\n".encode())
     writer, nodes = _Writer(file), {}
-    level = min(_TILE_LEVEL, max(_WORD_LEVEL, max(snapshot.shape).bit_length()))
+    level = min(_TILE_LEVEL - 1, max(_WORD_LEVEL, max(snapshot.shape).bit_length()))
     for column, row, words in _tiles(snapshot.box, snapshot.origin[0], snapshot.origin[1] - 1, 1 << level):
         square = writer.leaves(words[0]) if len(words) == 1 else unpack(np, words)
         while len(square) > 1:

@@ -1,5 +1,6 @@
 """Patterns as values: cells that are on no grid yet."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -31,7 +32,7 @@ class Pattern:
     """A box of cells, and what its file said about them.
 
     The cells stay in the form they came in, and `blocks()` expands them a piece at a time, so the size is
-    known before any memory is spent. Cells in no block are 0, and where blocks overlap the later live cell wins.
+    known before any memory is spent. Cells in no block are 0. Where blocks overlap, the last live cell wins.
     """
 
     width: int
@@ -83,8 +84,8 @@ class Pattern:
             for z, top, band in arrays.bands(cells):
                 yield Block(0, top, z, pack(np, band, (states - 1).bit_length()))
 
-        *depth, height, width = cells.shape
-        return cls(width, height, blocks, states, *depth, centred_by=(width, height))
+        depth, (height, width) = len(cells) if cells.ndim == 3 else None, cells.shape[-2:]
+        return cls(width, height, blocks, states, depth, centred_by=(width, height))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -95,6 +96,7 @@ class Pattern:
         return int(np.count_nonzero(self.to_numpy()))
 
     def to_numpy(self) -> np.ndarray:
+        arrays.require_room(math.prod(self.shape))
         cells = np.zeros((self.depth or 1, self.height, self.width), np.uint8)
         for x, y, z, piece in self._unpacked():
             piece = piece[max(0, -y) : max(0, self.height - y), max(0, -x) : max(0, self.width - x)]

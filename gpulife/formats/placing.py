@@ -1,37 +1,36 @@
 """Choosing a rule and a grid for a pattern, and putting it on one."""
 
-import re
+from collections.abc import Iterator
 from dataclasses import replace
 
-from gpulife.arguments import Size, topology_for, whole_number
+from gpulife.arguments import SUFFIX, Size, rule_and_grid, topology_for, whole_number
 from gpulife.backends.box import Box, Mode
 from gpulife.backends.unbounded import PLANE
 from gpulife.errors import InputError
-from gpulife.formats.pattern import Pattern
+from gpulife.formats.pattern import Block, Pattern
 from gpulife.rules import Rule, RuleLike, Topology, parse_rule
 from gpulife.rules.topology import parse_topology
 
 LIFE, LIFE_3D = "B3/S23", "3D5..7/6"
-_SUFFIX = re.compile(r":([A-Za-z][-+*0-9,xX ]*)$")
 
 
 def home_of(pattern: Pattern, rule: RuleLike | None, size: Size | None) -> tuple[Rule, Topology, Pattern]:
     """The rule and grid to load a pattern into, and the pattern at its position there."""
     folders = [pattern.folder] if pattern.folder else []
     own_text = pattern.rule or (LIFE if pattern.depth is None else LIFE_3D)
-    parsed = parse_rule(
-        own_text if rule is None else rule, folders, pattern.embedded_rule, trusted=rule is not None
-    )
-    # :T0,0 names the unbounded plane, though the rule that it gives has no suffix.
-    names_grid = rule is not None and bool(
-        parsed.topology or (isinstance(rule, str) and _SUFFIX.search(rule))
-    )
+    if rule is None:
+        parsed = parse_rule(own_text, folders, pattern.embedded_rule, trusted=False)
+    else:
+        parsed = rule_and_grid(rule, folders, pattern.embedded_rule)
+    names_grid = rule is not None and parsed.topology is not None
     if names_grid:
         topology = topology_for(parsed, size)
     else:
-        suffix = _SUFFIX.search(own_text)
+        suffix = SUFFIX.search(own_text)
         own = parsed.topology or (parse_topology(suffix[1]) if suffix else None)
-        topology = _resized(own, topology_for(parsed.on(None), size or (None if own else pattern.size)))
+        topology = _resized(
+            own, topology_for(parsed.on(None), pattern.size if size is None and not own else size)
+        )
     topology = topology or PLANE
     if topology.depth is None and parsed.dimensions == 3:
         raise InputError(f"the rule {parsed.text} needs a grid of three dimensions: give a size, WxHxD")
@@ -113,6 +112,18 @@ def paint(whole: Box, pattern: Pattern, x: int, y: int, z: int, mode: Mode) -> N
             layer(number).clear()
     for block in pattern.blocks():
         layer(block.z).paint(block.y, block.x, block.words, "xor" if mode == "xor" else "or")
+
+
+def pattern_in(box: Box) -> Pattern:
+    """The true states of a flat box that will not change."""
+
+    def blocks() -> Iterator[Block]:
+        return (
+            Block(64 * words.start, rows.start, 0, block) for rows, words, block in box.true_states().pieces()
+        )
+
+    size = (len(box.columns), len(box.rows))
+    return Pattern(*size, blocks, box.grid.rule.states, centred_by=size, true_states=True)
 
 
 def _size_text(shape: tuple[int, ...]) -> str:

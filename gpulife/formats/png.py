@@ -27,7 +27,7 @@ def require_room(width: int, height: int, bytes_per_pixel: int = 2) -> None:
 
 
 def _drawing(image: Image.Image) -> np.ndarray:
-    """The live cells of anyone's picture: the light pixels, or the dark ones if all of its border is light."""
+    """The live cells of anyone's picture: the light pixels, or the dark ones if its whole rim is light."""
     opaque: np.ndarray | bool = True
     if image.has_transparency_data:
         image = image.convert("LA")

@@ -80,7 +80,7 @@ def _parse_text(data: Data) -> Pattern:
     has_rows = plaintext.ROW_OF_CELLS.match(data, start)
     if life106.PAIR.match(data, start) or (version == b"life 1.06" and not has_rows):
         return life106.read(data)
-    if version or (has_rows and life105.BLOCK.search(data, 0, start + 1)):
+    if version or (has_rows and life105.BLOCK.search(data, 0, start)):
         return life105.read(data)
     # A line that starts with `!` is a comment in plaintext, and in RLE could only be the end.
     if has_rows or re.match(rb"\s*+![^\r\n]", data):

@@ -7,11 +7,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from gpulife.formats.loops import Loop
+from gpulife.formats.loops import Loop, ahead, behind
 from gpulife.formats.pattern import Pattern
-from gpulife.formats.runs import BATCH, LAYER, ROW, Runs, pattern_of, runs_of
+from gpulife.formats.runs import BATCH, LAYER, ROW, Runs, empty_runs, pattern_of, runs_of
 from gpulife.formats.snapshot import Snapshot, with_notes
-from gpulife.formats.source import LINE_START, REST, Data, decoded, fault, release, shown
+from gpulife.formats.source import LINE_START, REST, Data, decoded, fault, release, shown, skip
 
 LINE_LENGTH = 70
 _LONGEST_RUN = 10**13
@@ -83,8 +83,8 @@ def read_runs(data: Data, start: int, layers: bool = False) -> tuple[Pattern, in
     def batches() -> Iterator[Runs]:
         nonlocal end
         tokenise, at, found = _tokenise.given(len(data) - start), start, BATCH
-        counts, symbols = np.empty((2, BATCH), np.int64)
         while found == BATCH:
+            counts, symbols = empty_runs(BATCH)
             begun = at
             at, found, count = tokenise(text, at, kinds, counts, symbols)
             release(data, begun, at)
@@ -93,7 +93,8 @@ def read_runs(data: Data, start: int, layers: bool = False) -> tuple[Pattern, in
             yield counts[:found], symbols[:found]
         end = at
 
-    return pattern_of(batches, len(data) - start, layers), end
+    length = len(data) - start
+    return pattern_of((lambda: ahead(batches())) if length > BATCH else batches, length, layers), end
 
 
 def _require_end(data: Data, at: int, count: int) -> None:
@@ -111,7 +112,7 @@ def _require_end(data: Data, at: int, count: int) -> None:
     raise fault(data, at, f"unexpected character {shown(data, at)} in RLE")
 
 
-_COMMENTS = re.compile(rb"(?:\s*+[#!]" + REST + rb"(?=\s*+\S))*+\s*+")
+_COMMENTS = re.compile(rb"(?:\s*+[#!]" + REST + rb"(?=\s*+\S)){0,1000}\s*+")
 HEADER = re.compile(
     rb"(?:\[code\])?x[ \t]*=[ \t]*(?P<x>[-+]?\d{1,30})?[ \t,;]*(?:y[ \t]*=[ \t]*(?P<y>[-+]?\d{1,30})?)?"
     rb"(?P<rest>" + REST + rb")",
@@ -121,34 +122,33 @@ _HEADER_LINE = re.compile(LINE_START + rb"[ \t]*+(?=(?:\[code\])?x *= *\d+ *, *y
 _RUNS_LINE = re.compile(rb"[0-9bo-z.A-X$ \t]*+(?:!|(?![^\r\n]))")
 # A paste that lost its line breaks has runs on the header's line.
 _RUNS_AFTER_HEADER = re.compile(rb"\s(?=[0-9bo-z.A-X]*+[$!])")
-_RULE = re.compile(r"rule\s*[=:]?\s*(.*?)[\s,;]*(?:[,\s]\w+\s*=.*|\s#.*)?$", re.IGNORECASE)
+_RULE = re.compile(r"rule ?[=:]?", re.IGNORECASE)
+_AFTER_RULE = re.compile(r"[, ](?!mask)[a-z]{1,20} ?=| #", re.IGNORECASE)
 _EMBEDDED_RULE = re.compile(LINE_START + rb"[ \t]*+@RULE[ \t]")
-_LONGEST_HEADER = 1 << 20
+_LONGEST_PREAMBLE = 1 << 20
 
 
 def after_comments(data: Data, start: int = 0) -> int:
-    """The offset of the first character that is neither blank nor on a line that starts with `#` or `!`."""
-    match = _COMMENTS.match(data, start)
-    assert match
-    return match.end()
+    """The offset past all blanks and `#` or `!` comments, except a comment that ends the file."""
+    return skip(_COMMENTS, data, start)
 
 
 def rule_in(header: bytes) -> str | None:
-    match = _RULE.search(decoded(b" ".join(header.split())))
-    return (match and match[1]) or None
+    text = _RULE.split(decoded(b" ".join(header.split())), maxsplit=1)[1:]
+    return (_AFTER_RULE.split(text[0], maxsplit=1)[0].strip(" ,;") or None) if text else None
 
 
 def read(data: Data) -> Pattern:
     start = after_comments(data)
     if not HEADER.match(data, start) and not _RUNS_LINE.match(data, start):
         # Prose before the pattern, as in a forum post.
-        later = _HEADER_LINE.search(data, start, start + _LONGEST_HEADER)
+        later = _HEADER_LINE.search(data, start, start + _LONGEST_PREAMBLE)
         start = later.end() if later else start
     comments, rule, size = data[:start], None, None
     if header := HEADER.match(data, start):
         runs = _RUNS_AFTER_HEADER.search(data, header.start("rest"), header.end())
         start = runs.end() if runs else header.end()
-        rule = rule_in(data[header.start("rest") : min(start, header.start("rest") + _LONGEST_HEADER)])
+        rule = rule_in(data[header.start("rest") : start])
         size = (int(header["x"] or 0), int(header["y"] or 0))
     if named := re.search(LINE_START + rb"[ \t]*+#r[ \t]+(\S+)", comments):
         rule = rule or decoded(named[1])
@@ -199,12 +199,16 @@ def _spell(counts: Any, symbols: Any, spellings: Any, column: int, text: Any) ->
 
 def write_runs(file: IO[bytes], batches: Iterable[Runs], states: int) -> None:
     spellings, column = _spellings(states), 0
-    text = np.empty(0, np.uint8)
-    for counts, symbols in batches:
-        if len(text) <= 24 * len(counts):
-            text = np.empty(48 * len(counts) + 1, np.uint8)
+
+    def write_batch(runs: Runs) -> None:
+        nonlocal column
+        counts, symbols = runs
+        longest = len(f"{counts.max(initial=0)}yO\n")
+        text = np.empty(longest * len(counts), np.uint8)
         length, column = _spell.given(len(counts))(counts, symbols, spellings, column, text)
         file.write(text[:length].data)
+
+    behind(write_batch, batches)
     file.write(b"!\n" if column < LINE_LENGTH else b"\n!\n")
 
 

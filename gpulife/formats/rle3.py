@@ -1,4 +1,4 @@
-"""RLE3, the format of Golly's 3D.lua. Its grids are cubes, so any other gets a `grid=` note, which Golly skips."""
+"""RLE3, the format of Golly's 3D.lua. A grid that is no cube gets a `grid=` note, which Golly skips."""
 
 import re
 from collections.abc import Iterator
@@ -63,7 +63,7 @@ def write(file: IO[bytes], snapshot: Snapshot) -> None:
         for z in range(depth):
             for runs in runs_of(snapshot.box.part(rows=slice(z * height, (z + 1) * height))):
                 if z > last:
-                    yield np.array([z - last]), np.array([LAYER])
+                    yield np.array([z - last]), np.array([LAYER], np.int16)
                     last = z
                 yield runs
 

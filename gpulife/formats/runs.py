@@ -1,8 +1,8 @@
 """Cells as runs, the form that RLE, RLE3 and plaintext share.
 
-A batch of runs is two int64 arrays. A symbol below 256 is a state, and its count a number of cells. `ROW` and
-`LAYER` start a row or a slice that many further on. The loops see plain words as twice as many uint32 halves,
-so that no value needs a sign bit.
+A batch of runs is int64 counts and int16 symbols. A symbol below 256 is a state, and its count a number of
+cells. `ROW` and `LAYER` start a row or a slice that many further on. The loops see plain words as twice as
+many uint32 halves, so that no value needs a sign bit.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,16 +20,20 @@ from gpulife.formats.pattern import FURTHEST, Block, Pattern
 Runs = tuple[np.ndarray, np.ndarray]
 
 ROW, LAYER = 256, 257
-BATCH = 1 << 15
+BATCH = 1 << 18
 
 # Multiplying a single bit by this puts a different number in the top five bits for each.
 _DE_BRUIJN = 0x077CB531
 _BIT_NUMBERS = np.argsort([(_DE_BRUIJN << bit & 0xFFFFFFFF) >> 27 for bit in range(32)])
 
 
+def empty_runs(length: int) -> Runs:
+    return np.empty(length, np.int64), np.empty(length, np.int16)
+
+
 @Loop
 def _measure(counts: Any, symbols: Any, cursor: Any, low: Any, high: Any) -> int:
-    """Move the cursor (x, y, z), widen the box of live cells from `low` to `high`, and give the highest state."""
+    """Move the cursor (x, y, z), widen the live cells' box `low` to `high`, and give the highest state."""
     x, y, z = cursor[0], cursor[1], cursor[2]
     highest, left, right = 0, FURTHEST, 0
     for index in range(len(counts) + 1):
@@ -54,7 +58,7 @@ def _measure(counts: Any, symbols: Any, cursor: Any, low: Any, high: Any) -> int
 
 @Loop
 def _paint(counts: Any, symbols: Any, cursor: Any, halves: Any, left: int, top: int, layer: int) -> int:
-    """Paint runs into a band with this corner, and give the index of the first live one that lies beyond it."""
+    """Paint runs into a band with this corner. Gives the index of the first live one that lies beyond it."""
     planes, rows, width = halves.shape
     x, y, z = cursor[0], cursor[1], cursor[2]
     done = len(counts)
@@ -121,7 +125,7 @@ def pattern_of(batches: Callable[[], Iterator[Runs]], work: int, layers: bool = 
 def _find(
     halves: Any, left: int, top: int, ends_rows: bool, cursor: Any, counts: Any, symbols: Any, bits: Any
 ) -> int:
-    """List the runs that end in a piece. The cursor is the last run's row, and the open run's start and state."""
+    """List the runs that end in a piece. The cursor: the last run's row, the open run's start and state."""
     planes, rows, width = halves.shape
     y, start, state = cursor[0], cursor[1], cursor[2]
     found = 0
@@ -152,15 +156,14 @@ def _find(
 
 
 def runs_of(box: Box) -> Iterator[Runs]:
-    """A box's runs, with no dead ones at the end of a row or of the box. Each batch overwrites the last."""
-    limit = 1 << 12
-    counts, symbols = np.empty((2, 66 * limit + 1), np.int64)
+    """A box's runs, with no dead ones at the end of a row or of the box."""
     cursor, last_word = np.zeros(3, np.int64), words_over(range(len(box.columns))).stop
     for outer_rows, outer_words, block in box.pieces():
-        for rows, words in pieces(range(len(outer_rows)), range(len(outer_words)), limit):
+        for rows, words in pieces(range(len(outer_rows)), range(len(outer_words)), BATCH // 16):
             piece = np.ascontiguousarray(block[:, rows.start : rows.stop, words.start : words.stop])
             population, left = int(np.bitwise_count(piece).sum()), outer_words[words.start]
             if population or cursor[1:].any():
+                counts, symbols = empty_runs(2 * population + 2 * len(rows) + 2)
                 find = _find.given(2 * piece.size + 2 * population)
                 corner, ends_rows = (64 * left, outer_rows[rows.start]), left + len(words) == last_word
                 found = find(piece.view(np.uint32), *corner, ends_rows, cursor, counts, symbols, _BIT_NUMBERS)

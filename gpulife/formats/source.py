@@ -60,9 +60,10 @@ def read_bytes(path: Path | None) -> Data:
 
 def cleaned(text: bytes) -> bytes:
     """Without the invisible characters that editors and web pages add."""
-    for invisible, plain in ("\ufeff", ""), ("\u200b", ""), ("\xa0", " "), ("\x1a", ""):
-        text = text.replace(invisible.encode(), plain.encode())
-    return text
+    if not text.isascii():
+        for invisible, plain in ("\ufeff", ""), ("\u200b", ""), ("\xa0", " "):
+            text = text.replace(invisible.encode(), plain.encode())
+    return text.removesuffix(b"\x1a")  # DOS's end of file
 
 
 def _require_known_start(head: bytes) -> None:
@@ -87,8 +88,8 @@ def _unzipped(file: IO[bytes]) -> Iterator[bytes]:
             while chunk := archive.read(_CHUNK):
                 if archive.tell() > GZIP_ALLOWANCE + GZIP_RATIO * file.tell():
                     raise FormatError(
-                        f"it expands over {GZIP_RATIO} times, to more than {GZIP_ALLOWANCE >> 20} MiB, as a gzip "
-                        "bomb does; if you trust it, unpack it with gunzip"
+                        f"it expands over {GZIP_RATIO} times, to more than {GZIP_ALLOWANCE >> 20} MiB, "
+                        "as a gzip bomb does; if you trust it, unpack it with gunzip"
                     )
                 yield chunk
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
@@ -113,6 +114,13 @@ def whole_lines(data: Data, start: int, stop: int) -> Iterator[tuple[int, bytes]
         yield start, data[start : tail.end()]
         release(data, start, tail.end())
         start = tail.end()
+
+
+def skip(lines: re.Pattern[bytes], data: Data, start: int = 0) -> int:
+    """The offset after all matches in a row. One match of any number would take memory for each."""
+    while (match := lines.match(data, start)) and match.end() > start:
+        start = match.end()
+    return start
 
 
 def fault(data: Data, offset: int, cause: str) -> FormatError:

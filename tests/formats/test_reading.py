@@ -107,6 +107,12 @@ def test_damage_never_gives_a_traceback(text, at, length, character):
         assert pattern.to_numpy().shape == pattern.shape
 
 
+def test_blanks_in_plaintext(opened):
+    for text in " O\n  O\nOOO", ".O\n    ..O\n    OOO":
+        assert opened(text).to_numpy().tolist() == GLIDER
+    assert opened("O\n\nO").to_numpy().tolist() == [[1], [0], [1]]
+
+
 def test_states_position_and_generation(opened):
     universe = opened("#CXRLE Pos=-7,3 Gen=12\nx = 4, y = 3, rule = /2/256\n$.A2X$pA2.yO!")
     assert universe.to_numpy().tolist() == [[0, 1, 24, 24], [25, 0, 0, 255]]
