@@ -1,12 +1,12 @@
 """Schedules as an LLVM function of explicit vectors, which steps a rectangle of runs one generation."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from llvmlite import ir
 
 from gpulife.circuit.gates import LUT3, NEON, NEON_SHA3, Formula, GateSet, formula
-from gpulife.circuit.schedule import Apply, Carried, Load, Schedule
+from gpulife.circuit.schedule import Apply, Carried, Load, Schedule, Step
 from gpulife.circuit.stencil import Gate
 
 I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
@@ -61,6 +61,30 @@ def apply(
     return evaluate(builder, formula(gate), inputs, vector)
 
 
+def emit_turn(
+    builder: ir.IRBuilder,
+    vector: ir.VectorType,
+    gates: GateSet,
+    schedule: Schedule,
+    wanted: Iterable[int],
+    leaf: Callable[[Step], ir.Value],
+) -> dict[int, ir.Value]:
+    """Emit the steps that the wanted values need. `leaf` emits those that are not gates."""
+    last_use = dict.fromkeys(wanted, len(schedule.steps))
+    for number, step in reversed(list(enumerate(schedule.steps))):
+        if number in last_use and isinstance(step, Apply):
+            for value in step.values:
+                last_use.setdefault(value, number)
+    values: dict[int, ir.Value] = {}
+    for number in sorted(last_use):
+        if isinstance(step := schedule.steps[number], Apply):
+            dying = [last_use[value] == number for value in step.values]
+            values[number] = apply(builder, vector, gates, step.gate, [values[v] for v in step.values], dying)
+        else:
+            values[number] = leaf(step)
+    return values
+
+
 class _Sweep:
     def __init__(
         self, module: ir.Module, lanes: int, phases: int, gates: GateSet, fixed: Strides | None
@@ -100,25 +124,11 @@ class _Sweep:
     def turn(
         self, schedule: Schedule, start: ir.Value, carried: Sequence[ir.Value], wanted: Iterable[int]
     ) -> dict[int, ir.Value]:
-        """Emit the steps that the wanted values need."""
-        last_use = dict.fromkeys(wanted, len(schedule.steps))
-        for number, step in reversed(list(enumerate(schedule.steps))):
-            if number in last_use and isinstance(step, Apply):
-                for value in step.values:
-                    last_use.setdefault(value, number)
-        values: dict[int, ir.Value] = {}
-        for number in sorted(last_use):
-            step = schedule.steps[number]
-            if isinstance(step, Load):
-                values[number] = self.load(start, step)
-            elif isinstance(step, Carried):
-                values[number] = carried[step.slot]
-            else:
-                assert isinstance(step, Apply)
-                inputs = [values[value] for value in step.values]
-                dying = [last_use[value] == number for value in step.values]
-                values[number] = apply(self.builder, self.vector, self.gates, step.gate, inputs, dying)
-        return values
+        def leaf(step: Step) -> ir.Value:
+            assert isinstance(step, Load | Carried)
+            return self.load(start, step) if isinstance(step, Load) else carried[step.slot]
+
+        return emit_turn(self.builder, self.vector, self.gates, schedule, wanted, leaf)
 
     def walk_down(self, schedule: Schedule, source: ir.Value, target: ir.Value) -> None:
         build = self.builder
