@@ -3,6 +3,7 @@
 from gpulife.backends.base import Grid
 from gpulife.backends.cuda.availability import cuda_problem, require_cuda, select_gpu
 from gpulife.errors import InputError
+from gpulife.ranks import ALONE, Ranks
 from gpulife.rules import Rule, Topology
 
 __all__ = ["BACKENDS", "Grid", "create_grid", "cuda_problem", "grid_class", "select_gpu"]
@@ -35,6 +36,10 @@ def grid_class(backend: str) -> type[Grid]:
     raise InputError(f"unknown backend {backend!r}: choose from {', '.join(BACKENDS)}")
 
 
-def create_grid(backend: str, rule: Rule, topology: Topology) -> Grid:
+def create_grid(backend: str, rule: Rule, topology: Topology, ranks: Ranks = ALONE) -> Grid:
     """An empty bounded grid."""
+    if ranks.size > 1:
+        from gpulife.backends.mpi.grid import split_grid
+
+        return split_grid(backend, rule, topology, ranks)
     return grid_class(backend)(rule, topology)

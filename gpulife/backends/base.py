@@ -2,11 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
 from gpulife.backends.words import PIECE_WORDS, Array, pack, pieces, unpack, words_over
+from gpulife.ranks import ALONE, Ranks, Value
 from gpulife.rules import Rule, Topology
 
 
@@ -21,6 +23,7 @@ class Grid(ABC):
     xp: Any = np  # the array module of the memory that holds the cells
     fused = 1  # generations in a full pass; calls that step a multiple of it are the fastest
     skipping = True  # whether a backend that can may skip settled tiles; the cells are the same either way
+    ranks: Ranks = ALONE  # the processes that share it; if there are several, its methods are collective
 
     def __init__(self, rule: Rule, topology: Topology) -> None:
         self.rule = rule
@@ -66,6 +69,19 @@ class Grid(ABC):
 
     def to_host(self, array: Array) -> np.ndarray:
         return np.asarray(array)
+
+    @property
+    def local(self) -> "Grid":
+        """The rows that this process holds, to read and write without the others."""
+        return self
+
+    def led(self, work: Callable[[], Value]) -> Value:
+        """Do work, such as writing a file, in just one of the processes, which the others serve."""
+        return work()
+
+    def surveyed(self, work: Callable[["Grid"], Value]) -> list[Value]:
+        """Each process's result of work on a grid of these cells that it may read without the others."""
+        return [work(self)]
 
     def blank(self, rule: Rule, topology: Topology) -> Self:
         """An empty grid on the same backend."""

@@ -77,7 +77,7 @@ class PackedGrid(Grid):
             if self._may_track and self.tracker.wants(generations):
                 depth, changes = self.stepper.tracked_depth, self.tracker.begin()
             else:
-                depth, changes = self.stepper.depth_for(generations), None
+                depth, changes = self._depth_for(generations), None
                 self.tracker.untracked(depth)
             self._pass(depth, changes)
             self.cells, self.spare, self.generation = self.spare, self.cells, self.generation + depth
@@ -94,13 +94,19 @@ class PackedGrid(Grid):
     def fill_margins(self, generations: int) -> None:
         """Fill as much of the margins as so many generations read."""
         if generations not in self._margin_plans:
-            plan = plan_margins(self.layout, self.topology, generations * self.rule.reach)
+            plan = self._plan_margins(generations * self.rule.reach)
             self._margin_plans[generations] = type(plan)(*map(self.xp.asarray, plan))
         plan, background = self._margin_plans[generations], self.rule.background(self.generation)
         if isinstance(plan, Wrap):
             self._wrap(plan, background)
         else:
             self._gather(plan, background)
+
+    def _depth_for(self, generations: int) -> int:
+        return self.stepper.depth_for(generations)
+
+    def _plan_margins(self, depth: int) -> Wrap | Gather:
+        return plan_margins(self.layout, self.topology, depth)
 
     def step_counting(self) -> tuple[int, int]:
         self.step(1)

@@ -2,7 +2,6 @@
 
 import time
 import zlib
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any, Self
@@ -17,7 +16,6 @@ from gpulife.backends.mpi.ranks import MpiRanks, poll
 from gpulife.backends.packed import PackedGrid
 from gpulife.backends.skipping import BAND_ROWS, Tracker
 from gpulife.backends.stepper import Changes, Stepper
-from gpulife.backends.words import Array
 from gpulife.rules import Rule, Topology
 
 # Stepping the edges apart repeats a little work, which only an interior so many times their height repays.
@@ -28,14 +26,12 @@ _WORTH_A_PAUSE = 4096  # rows
 class _SharedTracker(Tracker):
     """Decides by the busiest rank, which sets the pace. So all ranks track the same passes."""
 
-    def __init__(
-        self, ranks: MpiRanks, stepper: Stepper, xp: Any, to_host: Callable[[Array], np.ndarray]
-    ) -> None:
-        super().__init__(stepper, xp, to_host)
+    def __init__(self, ranks: MpiRanks, stepper: Stepper, xp: Any) -> None:
+        super().__init__(stepper, xp)
         self._ranks = ranks
 
-    def _awake_share(self, changed: Array) -> float:
-        return max(self._ranks.gathered(super()._awake_share(changed)))
+    def _awake_share(self, bands: np.ndarray) -> float:
+        return max(self._ranks.gathered(super()._awake_share(bands)))
 
 
 class Slab(PackedGrid):
@@ -48,7 +44,7 @@ class Slab(PackedGrid):
 
     def _adopt(self, stepper: Stepper) -> None:
         super()._adopt(stepper)
-        self.tracker = _SharedTracker(self.team, stepper, self.xp, self.to_host)
+        self.tracker = _SharedTracker(self.team, stepper, self.xp)
         self._carrier = carrier_for(self.xp)
         self._halos: dict[int, Halo] = {}
         self._depths: list[int] = []
@@ -78,7 +74,7 @@ class Slab(PackedGrid):
             if self.stepper.wants_tuning(generations):
                 self.prepare(generations)
             # Each rank tunes its kernel alone, so they may favour different depths.
-            depths = [self.stepper.depth_for(most) for most in range(1, self.stepper.deepest + 1)]
+            depths = [self.stepper.depth_for(most) for most in range(1, self.stepper.deepest + 2)]
             calls, favoured = zip(
                 *self.team.gathered(((self.generation, generations, self.skipping), depths)), strict=True
             )
