@@ -1,17 +1,16 @@
 """A first network for any function: split the cases on some node, and join the two halves' circuits."""
 
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 from math import sqrt
 from random import Random
 
 from gpulife.circuit.fitting import gates_with
-from gpulife.circuit.gates import AND, AND_NOT, OR, SELECT, A, B, C, NOT
+from gpulife.circuit.gates import AND, AND_NOT, OR, OR_NOT, SELECT, A, B, C
 from gpulife.circuit.network import ONE, ZERO, Network
 
-PIV = 4
 
-
-def _ranked(network, on, off, nodes, random):
+def _by_merit(network: Network, on: int, off: int, nodes: Sequence[int], random: Random) -> list[int]:
     """The nodes that split the cases, those that best tell `on` from `off` first."""
     ons, offs = on.bit_count(), off.bit_count()
     scores = []
@@ -31,21 +30,17 @@ def decompose(network: Network, on: int, off: int, splits: Sequence[int], random
     for node in (ZERO, ONE, *nodes):
         if values[node] & care == on:
             return node
-    ranked = _ranked(network, on, off, nodes, random)
-    splits = [node for node in splits if 0 != values[node] & care != care]
-    pivots = splits[:2] + ranked[:PIV]
-    for number, a in enumerate(pivots):
-        for b in pivots[number:]:
-            for wiring in gates_with(network, on, off, a, b, nodes):
-                return network.add(wiring)
+    splits = [node for node in splits if values[node] & care not in (0, care)]
+    pivots = splits[:2] + _by_merit(network, on, off, nodes, random)[:4]
+    for a, b in combinations_with_replacement(pivots, 2):
+        if found := gates_with(network, on, off, a, b, nodes):
+            return network.add(found[0])
+
+    def half(cases: int, goal: int = on) -> int:
+        return decompose(network, cases & goal, cases & ~goal, splits, random)
 
     split = pivots[0]
-    high = values[split] & care
-    low = care ^ high
-
-    def half(cases, on=on):
-        return decompose(network, on & cases, cases & ~on, splits, random)
-
+    high, low = care & values[split], care & ~values[split]
     if not on & low:
         return network.gate(AND, split, half(high))
     if not on & high:
@@ -53,8 +48,8 @@ def decompose(network: Network, on: int, off: int, splits: Sequence[int], random
     if not off & high:
         return network.gate(OR, split, half(low))
     first = half(low)
-    if SELECT in network.gate_set.tables:
-        if not off & low:
-            return network.gate(~A & 0xFF | B, split, half(high))
-        return network.gate(SELECT, split, half(high), first)
-    return network.gate(A ^ B & C, first, split, half(high, on ^ values[first]))
+    if SELECT not in network.gate_set.tables:
+        return network.gate(A ^ B & C, first, split, half(high, on ^ values[first]))
+    if first == ONE:
+        return network.gate(OR_NOT, half(high), split)
+    return network.gate(SELECT, split, half(high), first)

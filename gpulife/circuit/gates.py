@@ -28,7 +28,7 @@ _ORN = ("or", 0, ("not", 1))
 _BSL = ("or", ("and", 0, 1), ("and", ("not", 0), 2))
 _EOR3 = ("xor", ("xor", 0, 1), 2)
 _BCAX = ("xor", 0, ("and", 1, ("not", 2)))
-_XNOR = ("not", ("xor", 0, 1))  # EOR3 with a register of ones
+_XNOR = ("not", ("xor", 0, 1))  # EOR3 with a register of ones, which LLVM uses inside a loop
 _WITH_SHA3 = (*_BASIC, _ORN, _BSL, _EOR3, _BCAX, _XNOR)
 
 
@@ -42,16 +42,16 @@ class GateSet:
     @cached_property
     def tables(self) -> frozenset[int]:
         """The three-input tables that are one instruction, which may ignore some of the inputs."""
-        if self.instructions is None:
-            return frozenset(range(256))
-        orders = list(permutations((A, B, C)))
-        return frozenset(evaluate(each, order, 0xFF) for each in self.instructions for order in orders)
+        return frozenset(range(256)) if self.instructions is None else _tables_of(self.instructions)
+
+    @cached_property
+    def in_place(self) -> frozenset[int]:
+        """NEON's selects. Each overwrites an input, which costs a copy if all three are still needed."""
+        return _tables_of((_BSL,)) if _BSL in (self.instructions or ()) else frozenset()
 
     def allows(self, gate: Gate) -> bool:
-        arity = len(gate.inputs)
-        if self.instructions is None or arity == 0:
-            return arity <= 3
-        return (arity, gate.table) in _instruction_formulas(self.instructions)
+        """Whether a gate is one instruction, or a constant."""
+        return not gate.inputs or evaluate(formula(gate), (A, B, C), 0xFF) in self.tables
 
 
 LUT3 = GateSet("lut3", None)
@@ -78,7 +78,13 @@ def evaluate(expression: Formula, inputs: tuple[Bits, ...], ones: Bits) -> Bits:
     return values[0] ^ values[1]
 
 
-def table_of(expression: Formula, arity: int) -> int:
+def _tables_of(instructions: tuple[Formula, ...]) -> frozenset[int]:
+    return frozenset(
+        evaluate(each, order, 0xFF) for each in instructions for order in permutations((A, B, C))
+    )
+
+
+def _table_of(expression: Formula, arity: int) -> int:
     return evaluate(expression, COLUMNS[arity], (1 << (1 << arity)) - 1)
 
 
@@ -95,14 +101,14 @@ def _renumbered(expression: Formula, numbers: tuple[int, ...]) -> Formula:
 
 
 @cache
-def _instruction_formulas(instructions: tuple[Formula, ...]) -> dict[tuple[int, int], Formula]:
-    """The instructions in every order of their inputs, by arity and table."""
+def _instruction_formulas() -> dict[tuple[int, int], Formula]:
+    """NEON's instructions in every order of their inputs, by arity and table."""
     found: dict[tuple[int, int], Formula] = {}
-    for instruction in instructions:
+    for instruction in _WITH_SHA3:
         arity = _arity(instruction)
         for order in permutations(range(arity)):
             reordered = _renumbered(instruction, order)
-            found.setdefault((arity, table_of(reordered, arity)), reordered)
+            found.setdefault((arity, _table_of(reordered, arity)), reordered)
     return found
 
 
@@ -119,7 +125,7 @@ def _short_formulas(arity: int) -> dict[int, Formula]:
             by_size[-1] += table, table ^ mask
 
     for leaf in (_ZERO, *range(arity)):
-        keep(table_of(leaf, arity), leaf)
+        keep(_table_of(leaf, arity), leaf)
     while len(found) <= mask:
         splits = list(zip(by_size, reversed(by_size), strict=True))
         by_size.append([])
@@ -131,7 +137,7 @@ def _short_formulas(arity: int) -> dict[int, Formula]:
 
 
 def table_formula(table: int, arity: int = 3) -> Formula:
-    return _instruction_formulas(_WITH_SHA3).get((arity, table)) or _short_formulas(arity)[table]
+    return _instruction_formulas().get((arity, table)) or _short_formulas(arity)[table]
 
 
 def formula(gate: Gate) -> Formula:

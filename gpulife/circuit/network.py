@@ -17,6 +17,10 @@ from gpulife.circuit.gates import Formula, GateSet, expanded, table_formula
 Wiring = tuple[int, int, int, int]
 """A table of three inputs and their node numbers. A gate of fewer inputs repeats one."""
 
+Numbers = NDArray[Any]
+
+MAX_CASES = 2**15
+
 ZERO, ONE = 0, 1
 """The first two nodes of every network."""
 
@@ -40,12 +44,12 @@ def function_of(table: int) -> Callable[[int, int, int, int], int]:
     return eval(f"lambda a, b, c, ones: {_python(table_formula(table))}")
 
 
-def packed(bits: NDArray[Any]) -> int:
+def packed(bits: Numbers) -> int:
     """The value that is 1 in the cases where `bits` is not 0."""
     return int.from_bytes(np.packbits(bits != 0, bitorder="little").tobytes(), "little")
 
 
-def packed_planes(numbers: NDArray[Any], planes: int) -> list[int]:
+def packed_planes(numbers: Numbers, planes: int) -> list[int]:
     return [packed(numbers >> plane & 1) for plane in range(planes)]
 
 
@@ -143,6 +147,22 @@ class Network:
 
     def cost(self) -> int:
         return self.cost_of(self.live())
+
+    def rank(self) -> tuple[int, int]:
+        """Lower is better: the cost, then how many gates may need a register copy."""
+        readers = [0] * len(self.values)
+        for node in self.gates:
+            for source in self.wirings[node][1:]:
+                readers[source] |= 1 << node
+        copies = 0
+        for node in self.gates:
+            table, *sources = self.wirings[node]
+            if table in self.gate_set.in_place:
+                later = ~self.cones[node]
+                copies += all(
+                    readers[each] & later or not self.cones[each] & self.private for each in sources
+                )
+        return self.cost(), copies
 
     def prune(self) -> None:
         live = self.live()

@@ -43,7 +43,7 @@ def _verified(rule: Rule, gate_set: GateSet) -> Stencil | None:
     from gpulife.circuit.families import design
 
     known = json.loads(KNOWN.read_bytes()).get(rule.key, {}).get(gate_set.name)
-    stencil = from_json(known) if known else design(rule, gate_set, synthesize)
+    stencil = from_json(known) if known else design(rule, gate_set, lambda part: synthesize(part, gate_set))
     if stencil and not agrees(stencil, rule):
         raise AssertionError(f"the {gate_set.name} circuit for {rule.text} does not follow the rule")
     return stencil

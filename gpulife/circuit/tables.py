@@ -31,6 +31,15 @@ class Table:
         return (len(self.kinds) - 1).bit_length()
 
     @property
+    def code_planes(self) -> int:
+        """Region planes included."""
+        return int(self.codes.max()).bit_length()
+
+    @property
+    def is_moore(self) -> bool:
+        return self.neighbours == NEIGHBOURS["moore"]
+
+    @property
     def kind_count(self) -> int:
         return int(self.kinds.max()) + 1
 
