@@ -1,10 +1,10 @@
-"""Many small two-state universes of one shape, stepped together: each may have its own Life-like rule.
+"""Many small universes of one shape, stepped together: each may have its own Life-like rule.
 
 A universe is stepped as columns of 32-bit words, and never shares a word with another, so any subset can be
 stepped at full speed. While stepping, the kernels take a 64-bit fingerprint of every generation, which is
 how cycles are found with no copy of the cells and no replay. Words are added to a fingerprint times the
-KEYS, and every few words it is folded: low half times FOLD, plus high half. That divides it by 2^32 modulo a
-64-bit prime, so every cell reaches all of its bits.
+KEYS, and after each round of those it is folded: low half times FOLD, plus high half. That divides it by 2^32
+modulo a 64-bit prime, so every cell reaches all of its bits.
 """
 
 from abc import ABC, abstractmethod
@@ -24,6 +24,10 @@ KEYS = (0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D, 0xA7D4EB2F)
 BACKGROUND_BIT = 18
 
 
+def planes_of(stencil: Stencil) -> int:
+    return len(stencil.outputs[0][0])
+
+
 class Measures(NamedTuple):
     population: np.ndarray
     changed: np.ndarray
@@ -31,19 +35,25 @@ class Measures(NamedTuple):
 
 
 class Batch(ABC):
-    """`cells` is plain words, [universes, rows, words], and a ring keeps the last `remembered` fingerprints.
+    """`cells` is plain words, [universes, planes, rows, words].
 
-    Arguments are `xp` arrays. `chosen` holds the numbers of universes.
+    A ring keeps the last `remembered` fingerprints. Arguments are `xp` arrays. `chosen` numbers universes.
     """
 
     xp: Any = np
     shortest_round: int  # generations that repay loading the universes and looking for cycles
 
     def __init__(
-        self, machine: Any, stencil: Stencil, topology: Topology, capacity: int, remembered: int
+        self,
+        machine: Any,
+        stencil: Stencil,
+        soup_states: int,
+        topology: Topology,
+        capacity: int,
+        remembered: int,
     ) -> None:
-        self.machine, self.stencil, self.topology, self.remembered = machine, stencil, topology, remembered
-        self.capacity = capacity
+        self.machine, self.topology, self.capacity, self.remembered = machine, topology, capacity, remembered
+        self.planes, self.soup_states = planes_of(stencil), soup_states
         self.fingerprints = self.xp.empty(capacity * remembered, np.uint64)
 
     def begin(self, masks: Array) -> None:
@@ -51,18 +61,20 @@ class Batch(ABC):
         self.stepped = 0  # generations, summed over the universes
         words = len(words_over(range(self.topology.width)))
         self.masks = masks
-        self.cells = self.xp.zeros((len(masks), self.topology.height, words), np.uint64)
+        self.cells = self.xp.zeros((len(masks), self.planes, self.topology.height, words), np.uint64)
         self.cycle_starts = self.xp.zeros(len(masks), np.int64)
         self.periods = self.xp.zeros(len(masks), np.int64)
 
     @classmethod
-    def room(cls, machine: Any, topology: Topology, remembered: int) -> int:
+    def room(cls, machine: Any, stencil: Stencil, topology: Topology, remembered: int) -> int:
         """How many universes a batch should hold: 0 if the kernels do not take this grid."""
-        if topology.depth or not (topology.is_plain_torus or topology.kind == "plane"):
+        if not (topology.is_plain_torus or topology.kind == "plane"):
             return 0
         # Twice the cells, for the copy that `measure` compares with.
-        size = 8 * (2 * topology.height * len(words_over(range(topology.width))) + remembered + 16)
-        return min(cls._budget(machine, topology) // size, cls._plenty(machine))
+        words = 2 * planes_of(stencil) * topology.height * len(words_over(range(topology.width)))
+        return min(
+            cls._budget(machine, stencil, topology) // (8 * (words + remembered + 16)), cls._plenty(machine)
+        )
 
     def advance(self, chosen: Array, generation: int, generations: int) -> None:
         """Step on from `generation`, fingerprinting each generation as it is left."""
@@ -94,7 +106,7 @@ class Batch(ABC):
 
     @classmethod
     @abstractmethod
-    def _budget(cls, machine: Any, topology: Topology) -> int:
+    def _budget(cls, machine: Any, stencil: Stencil, topology: Topology) -> int:
         """The bytes that a batch may take: 0 if the grid is too large for the kernels."""
 
     @classmethod

@@ -6,21 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulife.analysis.sweeps.outcomes import (
-    GROWTH_GENERATIONS,
-    GROWTH_TRIALS,
-    LONGEST_PERIOD,
-    Outcome,
-    growth_from,
-    small_seeds,
-)
+from gpulife.analysis.sweeps.outcomes import LONGEST_PERIOD, Outcome
 from gpulife.analysis.sweeps.rulesets import Family, RuleSet
 from gpulife.backends.batch import BACKGROUND_BIT, Batch, batch_kind
-from gpulife.backends.words import pack
 from gpulife.circuit.stencil import Stencil
 from gpulife.circuit.synthesis import masked_lifelike, synthesize
 from gpulife.rules import Rule, Topology
-from gpulife.rules.twostate import NEIGHBOURS, TwoState, background_of
+from gpulife.rules.twostate import NEIGHBOURS, background_of
 
 _LONGEST_ROUND = LONGEST_PERIOD // 4
 
@@ -31,6 +23,7 @@ class Engine(NamedTuple):
     kind: type[Batch]
     machine: Any
     stencil: Stencil
+    soup_states: int
     members: range  # the rules' numbers in the sweep
     masks: np.ndarray
 
@@ -38,17 +31,19 @@ class Engine(NamedTuple):
         """With room for at most `wanted` universes, or None if the kernels do not take the grid."""
         # A cycle is found within a round of its first repeat, and traced back to just before its start.
         remembered = min(generations + 1, LONGEST_PERIOD + _LONGEST_ROUND + 3)
-        capacity = min(wanted, self.kind.room(self.machine, topology, remembered))
-        return self.kind(self.machine, self.stencil, topology, capacity, remembered) if capacity else None
+        capacity = min(wanted, self.kind.room(self.machine, self.stencil, topology, remembered))
+        if not capacity:
+            return None
+        return self.kind(self.machine, self.stencil, self.soup_states, topology, capacity, remembered)
 
 
 def engine_for(backend: str, rules: RuleSet, family: Family, members: range) -> Engine | None:
     """A single rule runs by its own circuit, and several Life-like ones by one that takes their masks."""
-    if (isinstance(family, Rule) and not isinstance(family, TwoState)) or not (found := batch_kind(backend)):
+    rule = rules.rule(members.start)
+    if rule.dimensions != 2 or rule.region_planes or not (found := batch_kind(backend)):
         return None
     (kind, machine), masks = found, rules.masks[members.start : members.stop]
     if isinstance(family, Rule) or len(rules) == 1:
-        rule = rules.rule(members.start)
         stencil = synthesize(rule, machine.gates)
         backgrounds = np.array([rule.background(0) + 2 * rule.background(1)])
     else:
@@ -56,7 +51,7 @@ def engine_for(backend: str, rules: RuleSet, family: Family, members: range) -> 
         by_ends = np.array([background_of(b, s, 0) + 2 * background_of(b, s, 1) for b, s in ends])
         backgrounds = by_ends[2 * (masks & 1) + (masks >> 9 + len(NEIGHBOURS[family]) & 1)]
     masks = masks | backgrounds.astype(np.uint32) << BACKGROUND_BIT
-    return Engine(kind, machine, stencil, members, masks) if stencil else None
+    return Engine(kind, machine, stencil, rule.soup_states, members, masks) if stencil else None
 
 
 def follow_all(batch: Batch, generations: int, on_round: Callable[[Batch], None]) -> Outcome:
@@ -67,9 +62,8 @@ def follow_all(batch: Batch, generations: int, on_round: Callable[[Batch], None]
     generation = 0
     while len(active):
         # Universes stop at even generations, so that catching up keeps a flashing background in step.
-        length = min(
-            max(batch.shortest_round, generation // 8 * 2), _LONGEST_ROUND, last_but_one - generation
-        )
+        length = min(max(batch.shortest_round, generation // 8 * 2), _LONGEST_ROUND)
+        length = min(length, last_but_one - generation)
         batch.advance(active, generation, length)
         generation += length
         reached[active] = generation
@@ -90,15 +84,3 @@ def follow_all(batch: Batch, generations: int, on_round: Callable[[Batch], None]
         batch.advance(active, generations, 1)  # a generation is fingerprinted as it is left
         batch.find_cycles(active, generations, LONGEST_PERIOD)
     return Outcome(batch.to_host(batch.cycle_starts), batch.to_host(batch.periods), *measures)
-
-
-def growth_of_all(batch: Batch, masks: np.ndarray) -> np.ndarray:
-    """`batch` is on the arena of `small_seeds`, and has room for every trial of every mask."""
-    xp, (_, seeds) = batch.xp, small_seeds(2, 1, 1)
-    backgrounds = masks >> BACKGROUND_BIT & 1  # at the start and, since that is even too, at the end
-    words = xp.asarray(np.array([[pack(np, seed ^ flip, 1)[0] for seed in seeds] for flip in (0, 1)]))
-    batch.begin(xp.asarray(np.repeat(masks, GROWTH_TRIALS)))
-    batch.cells[...] = words[xp.asarray(backgrounds)].reshape(batch.cells.shape)
-    batch.advance(xp.arange(len(batch.cells), dtype=np.int64), 0, GROWTH_GENERATIONS)
-    populations = batch.measure(batch.cells).population.reshape(-1, GROWTH_TRIALS)
-    return growth_from(seeds, populations, backgrounds)

@@ -12,11 +12,10 @@ from gpulife.analysis.sweeps.rulesets import RuleSet
 from gpulife.backends.memory import size_text
 
 CLASSES = ("dies", "freezes", "oscillates", "chaotic", "explodes")
-EXPLOSIVE_GROWTH = 3
 
 COLUMNS = (
     *("rule", "size", "density", "seed", "generations", "class", "lifespan", "period"),
-    *("population", "final_density", "activity", "growth", "digest"),
+    *("population", "final_density", "activity", "explodes_by", "digest"),
 )
 
 _ROWS_AT_ONCE = 2**14
@@ -31,7 +30,7 @@ class _Columns(NamedTuple):
 
 
 class Sweep:
-    """What became of each universe. Arrays are [rules, densities, seeds], except `growth`, which is [rules].
+    """What became of each universe. Arrays are [rules, densities, seeds], but `explodes_by` is [rules].
 
     Iterating gives a dict for each universe, in the order of the arrays.
     """
@@ -46,7 +45,7 @@ class Sweep:
         self.shape = len(rules), len(densities), len(seeds)
         self.outcomes = _Columns(*(np.zeros(self.shape, kind) for kind in [np.int64] * 4 + [np.uint64]))
         _, self.period, self.population, _, self.digest = self.outcomes
-        self.growth = np.zeros(len(rules))
+        self.explodes_by = np.zeros(len(rules), np.int64)  # 0 where small seeds stay small
 
     @property
     def lifespan(self) -> np.ndarray:
@@ -70,7 +69,7 @@ class Sweep:
     @cached_property
     def class_numbers(self) -> np.ndarray:
         """Indices into CLASSES."""
-        is_still, explodes = self.period == 1, self.growth[:, None, None] >= EXPLOSIVE_GROWTH
+        is_still, explodes = self.period == 1, self.explodes_by[:, None, None] > 0
         tests = [is_still & (self.population == 0), is_still, self.period > 1, ~explodes]
         return np.select(tests, list(np.arange(4, dtype=np.uint8)), np.uint8(4))
 
@@ -84,7 +83,7 @@ class Sweep:
             )
             lifespan, period, population, changed, digest = (column[place] for column in self.outcomes)
             texts = {number: self.rules[number] for number in set(rule.tolist())}
-            growth = self.growth[rule].round(3)
+            explodes_by = self.explodes_by[rule]
             yield from zip(
                 map(texts.get, rule.tolist()),
                 [self.size] * len(piece),
@@ -97,7 +96,7 @@ class Sweep:
                 population.tolist(),
                 (population / self.cells).tolist(),
                 (changed / self.cells).tolist(),
-                _or_none(growth, ~np.isnan(growth)),
+                _or_none(explodes_by, explodes_by > 0),
                 map("{:016x}".format, digest.tolist()),
                 strict=True,
             )

@@ -7,15 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gpulife.analysis.sweeps.batches import Engine, engine_for, follow_all, growth_of_all
-from gpulife.analysis.sweeps.outcomes import (
-    GROWTH_GENERATIONS,
-    GROWTH_TRIALS,
-    Outcome,
-    follow,
-    growth_of,
-    small_seeds,
-)
+from gpulife.analysis.sweeps.batches import Engine, engine_for, follow_all
+from gpulife.analysis.sweeps.explosions import CHECKS, TRIALS, all_explode_by, arena_for, explodes_by
+from gpulife.analysis.sweeps.outcomes import Outcome, follow
 from gpulife.analysis.sweeps.results import Sweep
 from gpulife.analysis.sweeps.rulesets import RuleSet, is_several
 from gpulife.arguments import Size, fraction, whole_number
@@ -30,6 +24,7 @@ from gpulife.rules import RuleLike
 Report = Callable[[int, int, float], None]
 
 _BYTES_PER_ROW = 64  # its five numbers, and what is worked out from them
+_RULES_AT_ONCE = 2**14
 _GATHERED_AT_ONCE = 2**22
 
 
@@ -66,7 +61,7 @@ def sweep(
     started = time.perf_counter()
     result.cell_updates = sum(ranks.each(_Share(result, ranks, progress).work))
     if ranks.size > 1:
-        for column in (*result.outcomes, result.growth):
+        for column in (*result.outcomes, result.explodes_by):
             _gather(ranks, column)
     result.seconds = time.perf_counter() - started
     return result
@@ -111,10 +106,12 @@ class _Share:
     def work(self) -> int:
         """Returns the cell updates that it took."""
         self.report()
-        for family, members in self.rules.families():
-            engine = engine_for(self.result.backend, self.rules, family, members)
-            self.follow_soups(engine, self.own(members.start * self.soups, members.stop * self.soups))
-            self.measure_growth(engine, self.own(members.start, members.stop))
+        for family, stretch in self.rules.families():
+            # Taking turns between the two kinds of work keeps progress even.
+            for members in _pieces(stretch, _RULES_AT_ONCE * self.ranks.size):
+                engine = engine_for(self.result.backend, self.rules, family, members)
+                self.try_small_seeds(engine, self.own(members.start, members.stop))
+                self.follow_soups(engine, self.own(members.start * self.soups, members.stop * self.soups))
         return self.cell_updates
 
     def own(self, start: int, stop: int) -> range:
@@ -155,15 +152,18 @@ class _Share:
         self.cell_updates += stepped * self.result.cells
         self.report()
 
-    def measure_growth(self, engine: Engine | None, members: range) -> None:
-        arena, _ = small_seeds(2, 1, 1)
-        batch = engine and engine.batch(arena, GROWTH_GENERATIONS, GROWTH_TRIALS * len(members))
-        if engine is None or batch is None or batch.capacity < GROWTH_TRIALS:
-            for member in members:
-                self.result.growth[member] = growth_of(self.rules.rule(member), self.result.backend)
+    def try_small_seeds(self, engine: Engine | None, members: range) -> None:
+        if not members:
             return
-        for piece in _pieces(np.array(members), batch.capacity // GROWTH_TRIALS):
-            self.result.growth[piece] = growth_of_all(batch, engine.masks[piece - engine.members.start])
+        found = self.result.explodes_by
+        batch = engine and engine.batch(
+            arena_for(self.rules.rule(members[0])), CHECKS[-1], TRIALS * len(members)
+        )
+        if engine is None or batch is None or batch.capacity < TRIALS:
+            found[members] = [explodes_by(self.rules.rule(member), self.result.backend) for member in members]
+            return
+        for piece in _pieces(np.array(members), batch.capacity // TRIALS):
+            found[piece] = all_explode_by(batch, engine.masks[piece - engine.members.start])
 
 
 def _pieces(items: Any, length: int) -> Iterator[Any]:

@@ -4,7 +4,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from gpulife.backends.batch import FOLD, KEYS, Batch, Measures
+from gpulife.backends.batch import FOLD, KEYS, Batch, Measures, planes_of
 from gpulife.backends.cpu import batch_kernels
 from gpulife.backends.cpu.batch_column import Widths, emit_column
 from gpulife.backends.cpu.machine import Processor, function_address
@@ -29,17 +29,23 @@ class CpuBatch(Batch):
     shortest_round = 32
 
     def __init__(
-        self, machine: Processor, stencil: Stencil, topology: Topology, capacity: int, remembered: int
+        self,
+        machine: Processor,
+        stencil: Stencil,
+        soup_states: int,
+        topology: Topology,
+        capacity: int,
+        remembered: int,
     ) -> None:
-        super().__init__(machine, stencil, topology, capacity, remembered)
+        super().__init__(machine, stencil, soup_states, topology, capacity, remembered)
         own = [min(32, topology.width - x) for x in range(0, topology.width, 32)]
         left = [32 if topology.kind == "plane" else own[-1], *own[:-1]]
         self._steppers = np.array([_column_stepper(machine, stencil, w) for w in map(Widths, left, own)])
         self._step_work = len(own) * topology.height * (8 + len(stencil.nodes)) / 6  # of one vector of them
 
     @classmethod
-    def _budget(cls, machine: Processor, topology: Topology) -> int:
-        cells = topology.width * topology.height
+    def _budget(cls, machine: Processor, stencil: Stencil, topology: Topology) -> int:
+        cells = planes_of(stencil) * topology.width * topology.height
         # Room for a vector of universes on every thread, however large they are.
         wanted = thread_count() * (_BYTES_FOR_A_THREAD + machine.lanes * cells // 4)
         return min(wanted, free_host_memory() // 8) if cells <= _MOST_CELLS else 0
@@ -62,7 +68,7 @@ class CpuBatch(Batch):
         share(batch_kernels.advance, groups, groups * (generations + 2) * self._step_work, *arrays, job)
 
     def fill_soups(self, seeds: Array, thresholds: Array) -> None:
-        soups = self.cells, self.topology.width, seeds, thresholds
+        soups = self.cells, self.topology.width, self.soup_states, seeds, thresholds
         share(batch_kernels.fill_soups, len(self.cells), 12 * self.cells.size, *soups)
 
     def find_cycles(self, chosen: Array, generation: int, longest: int) -> None:

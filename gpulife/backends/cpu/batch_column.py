@@ -1,17 +1,17 @@
 """The LLVM function that steps one column of words by a generation, with a universe in each vector lane.
 
-A column is its rows' vectors one after another, from row -1 to two rows past the last.
+A column is a vector for each row and plane in turn, from row -1 to two rows past the last.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from llvmlite import ir
 
 from gpulife.backends.batch import FOLD, KEYS
 from gpulife.backends.cpu.machine import Processor
-from gpulife.circuit.emit_llvm import I32, I64, apply
-from gpulife.circuit.schedule import Apply, Carried, Load, Schedule
+from gpulife.circuit.emit_llvm import I32, I64, emit_turn
+from gpulife.circuit.schedule import Carried, Load, Schedule, Step
 from gpulife.circuit.stencil import Parameter
 
 # All int64. The first four are the addresses of row -1 of a column. Rows -1 and `rows` of the target are
@@ -33,7 +33,8 @@ class _Column:
         self.function = ir.Function(module, ir.FunctionType(ir.VoidType(), [I64] * len(ARGUMENTS)), "column")
         self.argument = dict(zip(ARGUMENTS, self.function.args, strict=True))
         self.builder = ir.IRBuilder(self.function.append_basic_block())
-        self.parameters = {
+        self.planes = 1 + max(plane for plane, _, _ in schedule.outputs)
+        self.parameters: dict[Step, ir.Value] = {
             step: self.load("parameters", I64(step.number))
             for step in schedule.steps
             if isinstance(step, Parameter)
@@ -59,46 +60,44 @@ class _Column:
         edge = build.shl(self.load("right", index), self.splat(self.widths.own - 1))
         return build.or_(build.lshr(own, one), edge)
 
-    def turn(self, index: ir.Value, carried: Sequence[ir.Value]) -> tuple[list[ir.Value], list[ir.Value]]:
-        """Read the vectors at `index` and the next. Returns them, and the schedule's values."""
-        steps = self.schedule.steps
-        indices = [index, self.builder.add(index, I64(1))]
-        own = [self.load("own", each) for each in indices]
-        last_use = {value: step for step in steps if isinstance(step, Apply) for value in step.values}
-        kept = {*self.schedule.carries, *self.schedule.outputs.values()}
-        values: list[ir.Value] = []
-        for step in steps:
+    def index(self, row: ir.Value, plane: int, down: int = 0) -> ir.Value:
+        return self.builder.add(self.builder.mul(row, I64(self.planes)), I64(down * self.planes + plane))
+
+    def turn(
+        self, row: ir.Value, carried: Sequence[ir.Value], wanted: Iterable[int]
+    ) -> tuple[list[ir.Value], dict[int, ir.Value]]:
+        """Read a row and the next. Returns their words, and the schedule's values that are wanted."""
+        own = {(p, y): self.load("own", self.index(row, p, y)) for p in range(self.planes) for y in range(2)}
+
+        def leaf(step: Step) -> ir.Value:
             if isinstance(step, Load):
-                values.append(self.beside(own[step.y], indices[step.y], step.x) if step.x else own[step.y])
-            elif isinstance(step, Carried):
-                values.append(carried[step.slot])
-            elif isinstance(step, Apply):
-                inputs = [values[value] for value in step.values]
-                dying = [last_use[value] is step and value not in kept for value in step.values]
-                values.append(apply(self.builder, self.vector, self.gates, step.gate, inputs, dying))
-            else:
-                assert isinstance(step, Parameter)
-                kept.add(len(values))
-                values.append(self.parameters[step])
-        return own, values
+                word = own[step.cell.plane, step.y]
+                return self.beside(word, self.index(row, step.cell.plane, step.y), step.x) if step.x else word
+            return carried[step.slot] if isinstance(step, Carried) else self.parameters[step]
 
-    def absorb(self, fingerprint: ir.Value, words: Sequence[ir.Value], keys: Sequence[int]) -> ir.Value:
+        return list(own.values()), emit_turn(
+            self.builder, self.vector, self.gates, self.schedule, wanted, leaf
+        )
+
+    def absorb(self, fingerprint: ir.Value, words: Sequence[ir.Value], earlier: int = 0) -> ir.Value:
+        """Add words to the fingerprint, after `earlier` others."""
         build = self.builder
-        for word, key in zip(words, keys, strict=True):
-            product = build.mul(build.zext(word, self.wide), self.splat(key, self.wide))
-            fingerprint = build.add(fingerprint, product)
-        return fingerprint
 
-    def fold(self, fingerprint: ir.Value) -> ir.Value:
-        high = self.builder.lshr(fingerprint, self.splat(32, self.wide))
-        return self.absorb(high, [self.builder.trunc(fingerprint, self.vector)], [FOLD])
+        def add_product(total: ir.Value, word: ir.Value, key: int) -> ir.Value:
+            return build.add(total, build.mul(build.zext(word, self.wide), self.splat(key, self.wide)))
+
+        for number, word in enumerate(words, earlier):
+            if number % len(KEYS) == 0:
+                high = build.lshr(fingerprint, self.splat(32, self.wide))
+                fingerprint = add_product(high, build.trunc(fingerprint, self.vector), FOLD)
+            fingerprint = add_product(fingerprint, word, KEYS[number % len(KEYS)])
+        return fingerprint
 
     def walk_down(self) -> None:
         build, schedule, rows = self.builder, self.schedule, self.argument["rows"]
         fingerprints = build.inttoptr(self.argument["fingerprints"], self.wide.as_pointer())
-        # Only what this first turn carries is used; the optimiser drops the rest.
-        words, values = self.turn(I64(0), [ir.Constant(self.vector, ir.Undefined)] * len(schedule.carries))
-        fingerprint = self.absorb(self.fold(build.load(fingerprints, align=8)), words, KEYS[:2])
+        words, values = self.turn(I64(0), (), schedule.carries)
+        fingerprint = self.absorb(build.load(fingerprints, align=8), words)
         initial = [I64(2), fingerprint, *(values[value] for value in schedule.carries)]
 
         before = build.block
@@ -108,29 +107,30 @@ class _Column:
         final = build.phi(self.wide)
         build.position_at_end(loop)
         phis = [build.phi(value.type) for value in initial]
-        index, fingerprint, *carried = phis
-        fingerprint = self.fold(fingerprint)
-        for keys, following in ((KEYS[:2], second), (KEYS[2:], loop)):
-            words, values = self.turn(index, carried)
-            for (_, _, y), value in schedule.outputs.items():
+        row, fingerprint, *carried = phis
+        # Over two turns the carried values alternate between registers; in one they would be copied.
+        for number, following in enumerate((second, loop)):
+            words, values = self.turn(row, carried, (*schedule.carries, *schedule.outputs.values()))
+            for (plane, _, y), value in schedule.outputs.items():
                 cells = values[value]
                 if self.widths.own < 32:
                     cells = build.and_(cells, self.splat((1 << self.widths.own) - 1))
-                self.store(cells, "target", build.add(index, I64(y - 1)))
-            fingerprint = self.absorb(fingerprint, words, keys)
+                self.store(cells, "target", self.index(row, plane, y - 1))
+            fingerprint = self.absorb(fingerprint, words, number * len(words))
             carried = [values[value] for value in schedule.carries]
-            is_unfinished, index = build.icmp_signed("<", index, rows), build.add(index, I64(2))
+            is_unfinished, row = build.icmp_signed("<", row, rows), build.add(row, I64(2))
             final.add_incoming(fingerprint, build.block)
             build.cbranch(is_unfinished, following, done)
             build.position_at_end(following)
-        for phi, first, later in zip(phis, initial, [index, fingerprint, *carried], strict=True):
+        for phi, first, later in zip(phis, initial, [row, fingerprint, *carried], strict=True):
             phi.add_incoming(first, before)
             phi.add_incoming(later, second)
 
         build.position_at_end(done)
         build.store(final, fingerprints, align=8)
-        self.store(self.load("above", I64(0)), "target", I64(0))
-        self.store(self.load("below", I64(0)), "target", build.add(rows, I64(1)))
+        for plane in range(self.planes):
+            self.store(self.load("above", I64(plane)), "target", I64(plane))
+            self.store(self.load("below", I64(plane)), "target", self.index(rows, plane, 1))
         build.ret_void()
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from gpulife.backends.batch import BACKGROUND_BIT
 from gpulife.backends.cpu.intrinsics import address_of, call, kernel, pointer, popcount
 from gpulife.backends.cpu.storage import task_rows
-from gpulife.backends.hashing import ALL, live_cells, position_key, word_hash
+from gpulife.backends.hashing import ALL, draw_states, live_cells, position_key, word_hash
 
 U32, U64 = np.uint32, np.uint64
 
@@ -19,14 +19,21 @@ _LINE = 16  # uint32 in a cache line, and in the widest vector
 
 
 @kernel
-def fill_soups(task: int, tasks: int, cells: Any, width: int, seeds: Any, thresholds: Any) -> None:
-    universes, rows, words = cells.shape
+def fill_soups(
+    task: int, tasks: int, cells: Any, width: int, highest: int, seeds: Any, thresholds: Any
+) -> None:
+    universes, planes, rows, words = cells.shape
+    states = np.empty(planes, U64)
     for universe in task_rows(task, tasks, universes):
         for row in range(rows):
             for word in range(words):
                 key = position_key(seeds[universe], U64(row), U64(word))
-                cells[universe, row, word] = live_cells(key, thresholds[universe])
-            cells[universe, row, words - 1] &= ALL >> U64(-width % 64)
+                states[0] = live_cells(key, thresholds[universe])
+                if planes > 1:
+                    draw_states(key, states[0], highest, states)
+                inside = ALL >> U64(-width % 64 if word == words - 1 else 0)
+                for plane in range(planes):
+                    cells[universe, plane, row, word] = states[plane] & inside
 
 
 @kernel
@@ -38,8 +45,9 @@ def advance(
     The scratch memory holds the parameters, a column of each background, and the cells twice over.
     """
     job = jobs[0]
-    lanes, columns, (_, rows, pitch) = job.lanes, len(steppers), cells.shape
-    column_size = (rows + 3) * lanes
+    lanes, columns, (_, planes, rows, pitch) = job.lanes, len(steppers), cells.shape
+    row_size = planes * lanes
+    column_size = (rows + 3) * row_size
     scratch = np.zeros(_LINE + BACKGROUND_BIT * lanes + (2 + 2 * columns) * column_size, U32)
     parameters = -(address_of(scratch, 0) // 4) % _LINE
     backgrounds = parameters + BACKGROUND_BIT * lanes
@@ -57,16 +65,17 @@ def advance(
                 memory[parameters + bit * lanes + lane] = -np.int64(masks[universe] >> bit & 1)
             for parity in range(2 * job.dead_edges):
                 background = -np.int64(masks[universe] >> BACKGROUND_BIT + parity & 1)
-                for place in range(lane, column_size, lanes):
+                for place in range(lane, column_size, row_size):
                     memory[backgrounds + parity * column_size + place] = background
             for column in range(columns):
-                words = pointer(cells, universe * rows * pitch + column)
-                copy = pointer(scratch, source + column * column_size + lane)
-                for row in range(rows):
-                    copy[(row + 1) * lanes] = words[row * pitch]
-                beyond = memory[backgrounds + job.parity * column_size + lane]
-                copy[0] = beyond if job.dead_edges else copy[rows * lanes]
-                copy[(rows + 1) * lanes] = beyond if job.dead_edges else copy[lanes]
+                for plane in range(planes):
+                    words = pointer(cells, (universe * planes + plane) * rows * pitch + column)
+                    copy = pointer(scratch, source + column * column_size + plane * lanes + lane)
+                    for row in range(rows):
+                        copy[(row + 1) * row_size] = words[row * pitch]
+                    beyond = memory[backgrounds + job.parity * column_size + plane * lanes + lane]
+                    copy[0] = beyond if job.dead_edges else copy[rows * row_size]
+                    copy[(rows + 1) * row_size] = beyond if job.dead_edges else copy[row_size]
 
         for age in range(job.generations):
             parity = (job.parity + age) & 1
@@ -77,8 +86,8 @@ def advance(
                 own, written = first + 4 * column * column_size, base + 4 * (target + column * column_size)
                 left = own - 4 * column_size if own != first else beyond if job.dead_edges else last
                 right = own + 4 * column_size if own != last else beyond if job.dead_edges else first
-                above = next_beyond if job.dead_edges else written + 4 * rows * lanes
-                below = next_beyond if job.dead_edges else written + 4 * lanes
+                above = next_beyond if job.dead_edges else written + 4 * rows * row_size
+                below = next_beyond if job.dead_edges else written + 4 * row_size
                 shared = base + 4 * parameters, address_of(latest, 0), rows
                 call(steppers[column], (left, own, right, written, above, below, *shared))
             for lane in range(members):
@@ -87,11 +96,13 @@ def advance(
             source, target = target, source
 
         for lane in range(members):
+            universe = chosen[group * lanes + lane]
             for column in range(columns):
-                words = pointer(cells, chosen[group * lanes + lane] * rows * pitch + column)
-                copy = pointer(scratch, source + column * column_size + lane)
-                for row in range(rows):
-                    words[row * pitch] = copy[(row + 1) * lanes]
+                for plane in range(planes):
+                    words = pointer(cells, (universe * planes + plane) * rows * pitch + column)
+                    copy = pointer(scratch, source + column * column_size + plane * lanes + lane)
+                    for row in range(rows):
+                        words[row * pitch] = copy[(row + 1) * row_size]
 
 
 @kernel
@@ -122,13 +133,18 @@ def find_cycles(
 
 @kernel
 def measure(task: int, tasks: int, cells: Any, before: Any, totals: Any) -> None:
-    universes, rows, words = cells.shape
+    universes, planes, rows, words = cells.shape
     for universe in task_rows(task, tasks, universes):
         population = changed = digest = U64(0)
         for row in range(rows):
             for word in range(words):
-                plain = cells[universe, row, word]
-                population += popcount(plain)
-                changed += popcount(plain ^ before[universe, row, word])
-                digest += word_hash(U64(0), U64(row), U64(word), plain) & ALL * U64(plain != 0)
+                alive = different = U64(0)
+                for plane in range(planes):
+                    plain = cells[universe, plane, row, word]
+                    if plain:
+                        digest += word_hash(U64(plane), U64(row), U64(word), plain)
+                    alive |= plain
+                    different |= plain ^ before[universe, plane, row, word]
+                population += popcount(alive)
+                changed += popcount(different)
         totals[0, universe], totals[1, universe], totals[2, universe] = population, changed, digest

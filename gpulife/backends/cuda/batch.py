@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpulife.backends.batch import BACKGROUND_BIT, FOLD, KEYS, Batch, Measures
+from gpulife.backends.batch import BACKGROUND_BIT, FOLD, KEYS, Batch, Measures, planes_of
 from gpulife.backends.cuda.device import Device, Kernel
 from gpulife.backends.words import Array
 from gpulife.circuit.emit_cuda import emit_cuda
@@ -19,39 +19,41 @@ _JOB = np.dtype([(name, np.int64) for name in ("universes", "chosen", "parity", 
 _BAND_WORDS = 64  # that leave a lane registers for the circuit, and a multiprocessor enough warps
 _MOST_UNROLLED_WORDS = 128
 _LONGEST_LOOP = 1800  # instructions that stay in a multiprocessor's instruction cache
-_WIDEST, _MOST_WORDS = 1024, 1024  # past these, a lane's local memory is too much to reserve for every thread
+_MOST_WORDS = 1024  # past this, a lane's local memory is too much to reserve for every thread
+_LONGEST_ROW = 8000  # operations for a pair of rows, which are always unrolled, that compile in a few seconds
 _BYTES_FOR_A_MULTIPROCESSOR = 2**25
 _LAUNCH_SECONDS = 0.03
-
-
-def _parts_choices(topology: Topology) -> list[int]:
-    return [parts for parts in (1, 2, 4, 8, 16, 32) if parts <= topology.height]
-
-
-def _band_words(topology: Topology, parts: int) -> int:
-    return -(-topology.height // parts) * -(-topology.width // 32)
 
 
 class Shape(NamedTuple):
     """How a circuit and a grid are laid over the lanes."""
 
     column: Schedule
+    planes: int
     topology: Topology
     parts: int
 
     @property
+    def columns(self) -> int:
+        return -(-self.topology.width // 32)
+
+    @property
+    def words(self) -> int:
+        """In a lane's band."""
+        return self.planes * self.columns * -(-self.topology.height // self.parts)
+
+    @property
     def operations(self) -> int:
-        """About the instructions of a lane in a generation."""
-        return _band_words(self.topology, self.parts) * (self.column.operations + 4) // 2
+        """About the instructions of a lane in a generation: the gates, and two shifts a word."""
+        return self.words * (self.column.operations + 4 * self.planes) // (2 * self.planes)
 
     def kernel(self, device: Device) -> Kernel:
-        words = _band_words(self.topology, self.parts)
         constants = {
             "WIDTH": self.topology.width,
             "HEIGHT": self.topology.height,
             "DEAD_EDGES": self.topology.kind == "plane",
             "PARTS": self.parts,
-            "UNROLLED": words <= _MOST_UNROLLED_WORDS and self.operations <= 2 * _LONGEST_LOOP,
+            "UNROLLED": self.words <= _MOST_UNROLLED_WORDS and self.operations <= 2 * _LONGEST_LOOP,
             "BACKGROUND_BIT": BACKGROUND_BIT,
         }
         declared = ", ".join(f"{name} = {int(value)}" for name, value in constants.items())
@@ -65,12 +67,15 @@ def shape_for(stencil: Stencil, topology: Topology) -> Shape:
     """The fewest lanes for a universe whose bands fit the registers and the instruction cache."""
     column = schedule(stencil, range(1), shifts=False)
     # The kernel shifts for itself, and hands in the cells to each side as slices.
-    steps = (Load(Cell(0, step.x), 0, step.y) if isinstance(step, Load) else step for step in column.steps)
-    column = replace(column, steps=tuple(steps))
-    for parts in _parts_choices(topology):
-        shape = Shape(column, topology, parts)
-        if _band_words(topology, parts) <= _BAND_WORDS and shape.operations <= _LONGEST_LOOP:
-            break
+    steps = [
+        Load(Cell(step.cell.plane, step.x), 0, step.y) if isinstance(step, Load) else step
+        for step in column.steps
+    ]
+    shape = Shape(replace(column, steps=tuple(steps)), planes_of(stencil), topology, 1)
+    while 2 * shape.parts <= min(32, topology.height) and (
+        shape.words > _BAND_WORDS or shape.operations > _LONGEST_LOOP
+    ):
+        shape = shape._replace(parts=2 * shape.parts)
     return shape
 
 
@@ -78,16 +83,23 @@ class CudaBatch(Batch):
     shortest_round = 128
 
     def __init__(
-        self, machine: Device, stencil: Stencil, topology: Topology, capacity: int, remembered: int
+        self,
+        machine: Device,
+        stencil: Stencil,
+        soup_states: int,
+        topology: Topology,
+        capacity: int,
+        remembered: int,
     ) -> None:
         self.xp = machine.xp
-        super().__init__(machine, stencil, topology, capacity, remembered)
+        super().__init__(machine, stencil, soup_states, topology, capacity, remembered)
         self._shape = shape_for(stencil, topology)
         self._kernel = self._shape.kernel(machine)
 
     @classmethod
-    def _budget(cls, machine: Device, topology: Topology) -> int:
-        if topology.width > _WIDEST or _band_words(topology, _parts_choices(topology)[-1]) > _MOST_WORDS:
+    def _budget(cls, machine: Device, stencil: Stencil, topology: Topology) -> int:
+        shape = shape_for(stencil, topology)
+        if shape.words > _MOST_WORDS or shape.columns * (4 + shape.column.operations) > _LONGEST_ROW:
             return 0
         return min(machine.multiprocessors * _BYTES_FOR_A_MULTIPROCESSOR, machine.free_memory() // 3)
 
@@ -109,7 +121,7 @@ class CudaBatch(Batch):
         self.machine.synchronize()  # so that Ctrl-C never waits for a queue
 
     def fill_soups(self, seeds: Array, thresholds: Array) -> None:
-        sizes = len(self.cells), self.topology.height, self.topology.width
+        sizes = *self.cells.shape[:3], self.topology.width, self.soup_states
         self.machine.spread(
             "sweep.cu", "fill_soups", 32 * len(self.cells), self.cells, *sizes, seeds, thresholds
         )

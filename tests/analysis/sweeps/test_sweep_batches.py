@@ -6,7 +6,7 @@ from functools import cache
 
 import pytest
 
-from gpulife.analysis.sweeps import batches, outcomes, running, sweep
+from gpulife.analysis.sweeps import batches, explosions, outcomes, running, sweep
 from gpulife.backends.batch import Batch
 from gpulife.ranks import Ranks
 
@@ -34,6 +34,8 @@ reference = cache(lambda *arguments: rows("numpy", *arguments))
         (OTHERS, "31x2"),
         (tuple(f"{rule}:P70,45" for rule in MOORE), None),
         ("B03/S23:P32,5", None),
+        ("345/2/6:P67,35", None),
+        ("WireWorld", "9x9"),
     ],
     ids=str,
 )
@@ -45,7 +47,9 @@ def test_universes_too_large_for_registers_match(fast_backend):
     assert rows(fast_backend, MOORE[:2], "530x301", 5) == reference(MOORE[:2], "530x301", 5)
 
 
-@pytest.mark.parametrize(("rule", "size"), [("/2/3", "9x9"), ("B3/S23:T9+2,9", None), ("B3/S23", "1100x4")])
+@pytest.mark.parametrize(
+    ("rule", "size"), [("23/3;35/3@0,0,4,4", "9x9"), ("B3/S23:T9+2,9", None), ("B3/S23", "33000x2")]
+)
 def test_what_no_batch_takes_still_matches(fast_backend, rule, size):
     assert rows(fast_backend, rule, size, 12) == reference(rule, size, 12)
 
@@ -88,7 +92,7 @@ def test_settled_universes_stop_costing_time(fast_backend):
 def test_lifelike_rules_are_not_compiled_one_by_one(fast_backend, monkeypatch):
     monkeypatch.setattr(batches, "synthesize", None)
     monkeypatch.setattr(running, "create_grid", None)
-    monkeypatch.setattr(outcomes, "create_grid", None)
+    monkeypatch.setattr(explosions, "create_grid", None)
     assert len(sweep("B3/S23..B36/S238", "97x61", generations=5, backend=fast_backend)) == 4
 
 

@@ -75,7 +75,7 @@ def test_well_known_rules_fall_in_their_classes():
     }
     result = sweep(expected, 128, generations=200, backend="cpu")
     assert result.classes.ravel().tolist() == list(expected.values())
-    assert result.growth[3] == result.growth[4]
+    assert np.flatnonzero(result.explodes_by).tolist() == [1, 5, 6]  # one whose soups freeze among them
 
 
 def test_mean_lifespan_on_small_tori_has_a_plateau():
