@@ -393,6 +393,16 @@ def load(
     return universe
 
 
+def load_to_save(source: str, rule: RuleLike | None, size: Size | None) -> Universe:
+    """As `load`, for a universe that will not be stepped: a small one is spared the start of a compiler."""
+    if checkpoint.is_checkpoint(source):
+        return load(source, rule, size, "cpu")
+    rule, topology, pattern = home_of(formats.read_pattern(source), rule, size)
+    cells = (topology.width or pattern.width) * (topology.height or pattern.height) * (topology.depth or 1)
+    longest = max(pattern.width, pattern.height, *topology.shape)
+    return Universe.from_pattern(pattern, rule, None, "numpy" if max(cells, 256 * longest) < 2**24 else "cpu")
+
+
 def _size(width: int | None, height: int | None, depth: int | None) -> Size | None:
     if height is None and depth is None:
         return width

@@ -30,6 +30,6 @@ def convert(
     ] = None,
 ) -> None:
     """Write a pattern in another format."""
-    from gpulife.universe import load
+    from gpulife.universe import load_to_save
 
-    load(source, rule, size, backend="cpu").save(output, format)
+    load_to_save(source, rule, size).save(output, format)

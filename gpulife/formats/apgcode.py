@@ -15,11 +15,6 @@ WITHOUT_CELLS = re.compile(r"(?:yl\d+|ov|zz)_\w+|PATHOLOGICAL")
 _LONGEST = 10**6
 
 
-def decode(code: str) -> np.ndarray:
-    """The uint8 cells of an apgcode, cropped to the live ones."""
-    return read(code).to_numpy()
-
-
 def read(code: str) -> Pattern:
     if not APGCODE.fullmatch(code):
         raise FormatError("not the apgcode of a two-state still life, oscillator or spaceship")

@@ -32,6 +32,11 @@ def _leaf_row(text: bytes) -> int:
     return sum(1 << x for x, cell in enumerate(text) if cell == ord("*"))
 
 
+def _hull(extents: list[Extent]) -> Extent:
+    lefts, tops, rights, bottoms = zip(*extents, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
 class _Tree:
     """The nodes of a file, each measured as it is read."""
 
@@ -66,11 +71,7 @@ class _Tree:
             if child and (extent := self._extent(child, level - 1)):
                 x, y = east * half, south * half
                 parts.append((extent[0] + x, extent[1] + y, extent[2] + x, extent[3] + y))
-        if parts:
-            lefts, tops, rights, bottoms = zip(*parts, strict=True)
-        self._add(
-            level, tuple(children), (min(lefts), min(tops), max(rights), max(bottoms)) if parts else None
-        )
+        self._add(level, tuple(children), _hull(parts) if parts else None)
 
     def _extent(self, child: int, level: int) -> Extent | None:
         if not level:
@@ -231,9 +232,11 @@ def write(file: IO[bytes], snapshot: Snapshot) -> None:
     if snapshot.generation:
         file.write(f"#G {snapshot.generation}\n".encode())
     writer, nodes = _Writer(file), {}
+    # Golly reads no 8 x 8 leaves under a rule table, even one of two states.
+    has_leaves = snapshot.rule.states == 2 and not snapshot.rule.rule_file
     level = min(_TILE_LEVEL - 1, max(_WORD_LEVEL, max(snapshot.shape).bit_length()))
     for column, row, words in _tiles(snapshot.box, snapshot.origin[0], snapshot.origin[1] - 1, 1 << level):
-        square = writer.leaves(words[0]) if len(words) == 1 else unpack(np, words)
+        square = writer.leaves(words[0]) if has_leaves else unpack(np, words)
         while len(square) > 1:
             square = writer.parents(level + 2 - len(square).bit_length(), square)
         nodes[column, row] = square.item()

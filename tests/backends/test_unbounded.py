@@ -44,6 +44,16 @@ def test_the_r_pentomino_on_a_fast_backend(fast_backend):
     assert (universe.origin, universe.digest) == (reference.origin, reference.digest)
 
 
+@pytest.mark.parametrize("rule", ["B3/S23", "B01/S3"])
+def test_counts_are_against_the_background(rule):
+    plane, torus = load("acorn", rule, backend="numpy"), load("acorn", rule, 40, "numpy")
+    for generation in range(4):
+        before = torus.to_numpy() ^ torus.rule.background(generation)
+        torus.step()
+        after = torus.to_numpy() ^ torus.rule.background(generation + 1)
+        assert plane.step_counting() == (after.sum(), (before ^ after).sum())
+
+
 def test_the_grid_follows_a_glider():
     universe = load("glider", backend="numpy")
     cells = universe.to_numpy()

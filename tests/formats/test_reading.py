@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis.strategies import integers, sampled_from
 from PIL import Image, ImageOps
 
+from gpulife.cli import execute
 from gpulife.errors import FormatError, GpulifeError, GridTooLarge, InputError, RuleError
 from gpulife.formats import Pattern
 from gpulife.universe import load
@@ -111,6 +112,15 @@ def test_blanks_in_plaintext(opened):
     for text in " O\n  O\nOOO", ".O\n    ..O\n    OOO":
         assert opened(text).to_numpy().tolist() == GLIDER
     assert opened("O\n\nO").to_numpy().tolist() == [[1], [0], [1]]
+
+
+def test_a_checkpoint_opens_like_any_file(tmp_path):
+    assert execute(["run", "glider", "-g", "400", "-b", "numpy", "--checkpoint", str(tmp_path / "run")]) == 0
+    universe = load(tmp_path / "run", "HighLife", backend="numpy")
+    assert (universe.to_numpy().tolist(), universe.origin, universe.generation) == (GLIDER, (100, 100), 400)
+    assert (str(universe.rule), universe.bounded) == ("B36/S23", False)
+    with pytest.raises(InputError, match="keeps its own grid"):
+        load(tmp_path / "run", size=64, backend="numpy")
 
 
 def test_states_position_and_generation(opened):
