@@ -5,9 +5,10 @@
 // LEAD_RUNS lanes only feed the others.
 //
 // "variant.cuh" is generated. It has the program, `turn`, with its constants; `descend`, which takes one cell
-// through a decision tree; and a struct for each loop over a table of taps.
+// through a decision tree; a struct for each loop over a table of taps; and TRACKED, which says whether to
+// skip the tiles that are still (gpulife/backends/skipping.py).
 
-#include "layout.cuh"
+#include "skipping.cuh"
 #include "variant.cuh"
 
 #ifdef GPULIFE_EMULATED
@@ -57,16 +58,17 @@ struct Row {
     Array<const u64> grid, next;
     Array<const u32> words;  // the grid again
     Array<const Entry> table;
-    i64 pitch, plane_runs;
+    i64 plane_runs;
+    int pitch;
     int y;  // from the top of the band
 
     template <int DOWN>
     DEVICE u64 run(int plane, int right) const {
         const bool is_read = DOWN - LEAD_ROWS >= -REACH || y >= -REACH - DOWN;
-        return is_read ? (grid + (plane * plane_runs + DOWN * pitch))[right] : 0;
+        return is_read ? (grid + plane * plane_runs + i64(DOWN) * pitch)[right] : 0;
     }
 
-    DEVICE u64 written(int plane) const { return next[plane * plane_runs]; }
+    DEVICE u64 written(int plane) const { return y >= 0 ? next[plane * plane_runs] : 0; }
 
     template <int BITS>
     DEVICE u32 shifted(u32 word) const {
@@ -88,27 +90,73 @@ struct Row {
     }
 };
 
-KERNEL __launch_bounds__(BLOCK_THREADS)
-step(Array<const u64> grid, Array<const u32> words, Array<u64> next, Array<const Entry> table, Layout layout, Job job) {
-    // Bands follow each other along the lanes, each after the runs that lead into it.
-    const i64 slots = layout.runs + LEAD_RUNS, bands = (job.rows + job.band_rows - 1) / job.band_rows;
-    const i64 first = thread_index() / 32 * KEPT_LANES;
-    if (first + LEAD_RUNS >= bands * slots) return;
-    const i64 slot = lesser(first + lane_index(), bands * slots - 1), run = slot % slots - LEAD_RUNS;
-    // The last band moves up to end with the rows, and repeats a few.
-    const i64 top = job.top + STRIDE * lesser(slot / slots * job.band_rows, job.rows - job.band_rows);
-    const bool keeps = lane_index() >= LEAD_RUNS && run >= 0 && slot == first + lane_index();
-    const i64 plane_runs = layout.plane_size >> 1;
+struct Buffers {
+    Array<const u64> grid;
+    Array<const u32> words;
+    Array<u64> next;
+    Array<const Entry> table;
+};
 
+// Steps a run's share of so many rows from `top`. Every lane of the warp must give the same `rows`.
+// Returns the tiles that changed, counted from `top`, if TRACKED.
+DEVICE u64 walk_down(const Buffers& buffers, const Layout& layout, i64 run, i64 top, int rows, bool keeps) {
+    const i64 plane_runs = layout.plane_size >> 1;
+    const u64 cells = run_mask(layout, run);
+    u64 changed = 0;
     u32 carried[CARRIED] = {};
     i64 at = (layout.origin >> 1) + (top - LEAD_ROWS) * layout.pitch + run;
 #pragma unroll 1
-    for (int y = -LEAD_ROWS; y < STRIDE * int(job.band_rows); y += STRIDE, at += STRIDE * layout.pitch) {
+    for (int y = -LEAD_ROWS; y < rows; y += STRIDE, at += STRIDE * layout.pitch) {
+        // Hidden from the compiler, which would keep each row's offset in registers and add it on the ALU.
+        int pitch = int(layout.pitch);
+        asm volatile("" : "+r"(pitch));
+        const Row row{buffers.grid + at, buffers.next + at, buffers.words + 2 * at, buffers.table, plane_runs, pitch, y};
         u32 out[PLANES][2];
-        turn(Row{grid + at, next + at, words + 2 * at, table, layout.pitch, plane_runs, y}, out, carried);
-        if (keeps && y >= 0)
+        turn(row, out, carried);
+        if (!keeps || y < 0) continue;
+        u64 differences = 0;
 #pragma unroll
-            for (int plane = 0; plane < PLANES; ++plane)
-                next[at + plane * plane_runs] = u64(out[plane][1]) << 32 | out[plane][0];
+        for (int plane = 0; plane < PLANES; ++plane) {
+            const u64 stepped = u64(out[plane][1]) << 32 | out[plane][0];
+            if (TRACKED) differences |= stepped ^ row.run<0>(plane, 0);
+            buffers.next[at + plane * plane_runs] = stepped;
+        }
+        if (differences & cells) changed |= 1ull << y / TILE_ROWS;
+    }
+    return changed;
+}
+
+KERNEL __launch_bounds__(BLOCK_THREADS)
+step(Array<const u64> grid, Array<const u32> words, Array<u64> next, Array<const Entry> table, Layout layout, Job job,
+     Array<const u64> before, Array<u64> after) {
+    const Buffers buffers{grid, words, next, table};
+    // The shuffle tells the compiler that this is the same across the warp, so that no branch diverges.
+    const i64 warp = __shfl_sync(ALL_LANES, thread_index() / 32, 0);
+    const int lane = lane_index();
+
+    if constexpr (TRACKED) {
+        // A warp's rows are some of the tiles of one band of the maps.
+        const i64 strips = (layout.runs + KEPT_LANES - 1) / KEPT_LANES, done = warp / strips * job.band_rows;
+        if (done >= job.rows) return;
+        const i64 top = job.top + STRIDE * done, left = warp % strips * KEPT_LANES, own = left + lane - LEAD_RUNS;
+        const i64 run = lesser(own, layout.runs - 1), marks = top / BAND_ROWS * layout.pitch + 1;
+        const int first_tile = int(top % BAND_ROWS) / TILE_ROWS;
+        const u64 awake = awake_tiles<REACH>(before + (marks + greater(run, left) - 1), layout.pitch) |
+                          awake_tiles<REACH>(before + (marks + greater(run, left)), layout.pitch) |
+                          awake_tiles<REACH>(before + (marks + greater(run, left) + 1), layout.pitch);
+        u64 changed = 0;
+        for_each_stretch(awake >> first_tile, STRIDE * int(lesser(job.band_rows, job.rows - done)), [&](int start, int stop) {
+            const bool keeps = lane >= LEAD_RUNS && own == run;
+            changed |= walk_down(buffers, layout, run, top + start, stop - start, keeps) << start / TILE_ROWS;
+        });
+        if (changed) atomicOr(&after[marks + layout.pitch + run], changed << first_tile);
+    } else {
+        // Bands follow each other along the lanes, each after the runs that lead into it.
+        const i64 slots = layout.runs + LEAD_RUNS, bands = (job.rows + job.band_rows - 1) / job.band_rows;
+        if (warp * KEPT_LANES + LEAD_RUNS >= bands * slots) return;
+        const i64 own = warp * KEPT_LANES + lane, slot = lesser(own, bands * slots - 1), run = slot % slots - LEAD_RUNS;
+        // The last band moves up to end with the rows, and repeats a few.
+        const i64 top = job.top + STRIDE * lesser(slot / slots * job.band_rows, job.rows - job.band_rows);
+        walk_down(buffers, layout, run, top, STRIDE * int(job.band_rows), lane >= LEAD_RUNS && run >= 0 && own == slot);
     }
 }

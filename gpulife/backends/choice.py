@@ -6,13 +6,27 @@ from typing import Any
 
 from gpulife.backends.stepper import Stepper
 from gpulife.circuit.stencil import Stencil
-from gpulife.circuit.synthesis import synthesize
+from gpulife.circuit.synthesis import gates_per_cell, synthesize
 from gpulife.rules import Rule, Topology
+from gpulife.rules.tree import Tree
+
+_FEWER_THAN_ANY_TREE = 250
+# What a look-up for each of 32 cells costs, in gates. Measured on the CPU; on a GPU it is a prediction, from
+# four cycles of the first-level cache for a warp's scattered loads.
+_GATES_A_LOOK_UP = {"cpu": 200, "cuda": 256}
 
 
 def circuit_for(machine: Any, rule: Rule) -> Stencil | None:
-    """The rule's circuit, unless it has none, or its decision tree is faster."""
-    return synthesize(rule, machine.gates)
+    """The rule's circuit, unless it has none, or walking its decision tree is faster."""
+    stencil = synthesize(rule, machine.gates)
+    if stencil and isinstance(rule, Tree) and (gates := gates_per_cell(stencil)) > _FEWER_THAN_ANY_TREE:
+        from gpulife.circuit.rows.trees import flattened
+
+        stages, _ = flattened(rule)
+        transposing = 32 * rule.planes + 12 * len(rule.offsets)
+        if gates > transposing + _GATES_A_LOOK_UP[machine.package] * len(stages):
+            return None
+    return stencil
 
 
 # Each backend's package has a module of each name, with a Stepper class of the name beside it.

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from gpulife.backends.stepper import Changes, Stepper
 from gpulife.backends.words import Array
 from gpulife.circuit.rows.passes import Pass, plan_passes
 from gpulife.circuit.rows.program import Program
-from gpulife.rules import Topology
+from gpulife.rules import Rule, Topology
 from gpulife.rules.mixed import Mixed
 from gpulife.rules.tree import Tree
+
+_FURTHEST_TRACKED = 1  # beyond it, a change wakes so much that little would sleep
 
 
 def tap_table(layout: Layout, taps: np.ndarray) -> np.ndarray:
@@ -24,9 +27,11 @@ def tap_table(layout: Layout, taps: np.ndarray) -> np.ndarray:
 
 
 class RowStepper(Stepper):
-    @property
-    def name(self) -> str:  # type: ignore[override]
-        return "mixed" if isinstance(self.rule, Mixed) else "tree" if isinstance(self.rule, Tree) else "sums"
+    def __init__(self, machine: Any, rule: Rule, topology: Topology, rows: range) -> None:
+        super().__init__(machine, rule, topology, rows)
+        self.name = "mixed" if isinstance(rule, Mixed) else "tree" if isinstance(rule, Tree) else "sums"
+        # A mixed world's passes overwrite each other's cells, so they would have to wake the same ones.
+        self.tracked_depth = int(rule.reach <= _FURTHEST_TRACKED and not isinstance(rule, Mixed))
 
     def layout_for(self, topology: Topology, rows: range) -> Layout:
         # The runs that lead into the first row lie partly in the row above it. Their results are dropped.
@@ -49,7 +54,7 @@ class RowStepper(Stepper):
         self, source: Array, target: Array, rows: range, depth: int, generation: int, changes: Changes | None
     ) -> None:
         for program, share in self.shares(rows):
-            self._run(program, source, target, share)
+            self._run(program, source, target, share, changes)
 
     def shares(self, rows: range) -> list[tuple[Program, range]]:
         """The programs that step these rows of `layout.span`, in order, each with its own rows."""
@@ -63,7 +68,9 @@ class RowStepper(Stepper):
         ]
 
     @abstractmethod
-    def _run(self, program: Program, source: Array, target: Array, rows: range) -> None: ...
+    def _run(
+        self, program: Program, source: Array, target: Array, rows: range, changes: Changes | None
+    ) -> None: ...
 
     def operations_per_word(self) -> float:
         return self._operations

@@ -1,27 +1,29 @@
 """Stepping by row programs on the CPU."""
 
-import ctypes
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from gpulife.backends import rows as shared
+from gpulife.backends.cpu import row_tiles
 from gpulife.backends.cpu.machine import function_address
 from gpulife.backends.cpu.threads import share, threads_for
 from gpulife.backends.layout import Layout
+from gpulife.backends.skipping import BAND_ROWS
+from gpulife.backends.stepper import Changes
 from gpulife.backends.words import Array
 from gpulife.circuit.rows.program import Program
 from gpulife.rules import Topology
 
-_SWEEP = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 9)
+_UNTRACKED = Changes(*np.zeros((2, 0, 0), np.uint64))
 _WIDEST_TILE = 256  # runs, whose running sums stay in the first-level cache
 _TALLEST_TILE = 512  # rows, unless those that lead into a tile need more to repay them
 
 
 class RowStepper(shared.RowStepper):
     paired = False
+    tracked_runs = 16  # whole vectors on every processor
 
     def layout_for(self, topology: Topology, rows: range) -> Layout:
         layout, lanes = super().layout_for(topology, rows), self.machine.lanes
@@ -36,10 +38,10 @@ class RowStepper(shared.RowStepper):
         return "\n".join(map(self._code, self.programs))
 
     @cached_property
-    def _loaded(self) -> dict[Program, tuple[Callable[..., None], np.ndarray]]:
-        def sweep(program: Program) -> Callable[..., None]:
+    def _loaded(self) -> dict[Program, tuple[int, np.ndarray]]:
+        def sweep(program: Program) -> int:
             key = repr((program, program.table.dtype))
-            return _SWEEP(function_address(self.machine, "sweep", key, partial(self._code, program)))
+            return function_address(self.machine, "sweep", key, partial(self._code, program))
 
         return {program: (sweep(program), self.table_for(program)) for program in self.programs}
 
@@ -49,6 +51,7 @@ class RowStepper(shared.RowStepper):
         return np.zeros((3, self.layout.row_size), np.uint32)[1]
 
     def prepare(self, source: Array, target: Array, generations: int, tune: bool) -> None:
+        self.advance(source, target, range(2), 1, 0, None)
         _ = self._loaded
 
     def _cut(self, program: Program, rows: int, threads: int) -> tuple[int, int]:
@@ -66,23 +69,19 @@ class RowStepper(shared.RowStepper):
                 bands += 1
         return -(-rows // bands), -(-vectors // strips) * lanes
 
-    def _run(self, program: Program, source: Array, target: Array, rows: range) -> None:
+    def _run(
+        self, program: Program, source: Array, target: Array, rows: range, changes: Changes | None
+    ) -> None:
         layout, lanes, (sweep, table) = self.layout, self.machine.lanes, self._loaded[program]
         work = (len(rows) + program.lead_rows) * layout.row_size / lanes * program.operations / 4
-        tile_rows, tile_runs = self._cut(program, len(rows), threads_for(work))
-        strips = -(-layout.runs // tile_runs)
-        tiles = strips * -(-len(rows) // tile_rows)
-        cells, written, empty, entries = (
-            array.ctypes.data for array in (source, target, self._empty_row, table)
+        tile_rows, tile_runs = (
+            (BAND_ROWS // rows.step, self.tracked_runs)
+            if changes
+            else self._cut(program, len(rows), threads_for(work))
         )
-
-        def step_tiles(task: int, tasks: int) -> None:
-            for number in range(task, tiles, tasks):
-                band, left = rows[number // strips * tile_rows :][:tile_rows], number % strips * tile_runs
-                corner = 4 * (layout.origin + band.start * layout.row_size + left)
-                scratch = np.zeros(len(program.carries) * (tile_runs + program.lead_runs + lanes), np.uint32)
-                places = cells + corner, written + corner, empty, entries, scratch.ctypes.data
-                size = len(band) * band.step, min(tile_runs, layout.runs - left)
-                sweep(*places, 4 * layout.pitch, 4 * layout.plane_size, *size)
-
-        share(step_tiles, tiles, work)
+        tiles = -(-layout.runs // tile_runs) * -(-len(rows) // tile_rows)
+        code = sweep, self._empty_row.ctypes.data, table.ctypes.data, lanes
+        shape = program.reach, program.stride, len(program.carries), program.lead_runs
+        cut = rows.start, rows.stop, tiles, tile_rows * rows.step, tile_runs
+        job = np.array([(*code, *shape, *cut)], row_tiles.JOB)
+        share(row_tiles.step_tiles, tiles, work, source, target, layout.record, job, *(changes or _UNTRACKED))

@@ -7,72 +7,117 @@ import numpy as np
 from gpulife.backends import rows as shared
 from gpulife.backends.cuda.device import BLOCK_THREADS, Kernel
 from gpulife.backends.cuda.sass import Cost, Listing, alu_count
+from gpulife.backends.skipping import BAND_ROWS
+from gpulife.backends.stepper import Changes
 from gpulife.backends.words import Array
 from gpulife.circuit.rows.emit_cuda import emit_cuda
 from gpulife.circuit.rows.program import TAPS_A_TURN, Program, Tally, Word
 
 _JOB = np.dtype([(name, np.int64) for name in ("top", "rows", "band_rows")])
 _LONGEST_LAUNCH = 0.2  # seconds, well short of a display's watchdog
+_SHORTEST_TRACKED_BAND = 32
 
 
 class RowStepper(shared.RowStepper):
     paired = True
+    tracked_runs = 32
 
     @cached_property
-    def _loaded(self) -> dict[Program, tuple[Kernel, Array]]:
-        return {
-            program: (
-                self.machine.kernel("rows.cu", "step", emit_cuda(program)),
-                self.machine.xp.asarray(self.table_for(program)),
+    def _kernels(self) -> dict[tuple[Program, bool], Kernel]:
+        return {}
+
+    def _kernel(self, program: Program, tracked: bool = False) -> Kernel:
+        if (program, tracked) not in self._kernels:
+            self._kernels[program, tracked] = self.machine.kernel(
+                "rows.cu", "step", emit_cuda(program, tracked)
             )
-            for program in self.programs
-        }
+        return self._kernels[program, tracked]
+
+    @cached_property
+    def _tables(self) -> dict[Program, Array]:
+        return {program: self.machine.xp.asarray(self.table_for(program)) for program in self.programs}
+
+    @cached_property
+    def _no_changes(self) -> Changes:
+        return Changes(*(self.machine.xp.zeros(1, np.uint64) for _ in range(2)))
 
     def prepare(self, source: Array, target: Array, generations: int, tune: bool) -> None:
-        _ = self._loaded
+        for program in self._tables:
+            self._kernel(program)
 
-    def _cut(self, program: Program, rows: int) -> tuple[int, int]:
-        """The height of the bands that fill the device once, and the warps that they need."""
-        blocks = self.machine.multiprocessors * self._loaded[program][0].blocks_per_multiprocessor
-        slots, kept = self.layout.runs + program.lead_runs, 32 - program.lead_runs
+    def _cut(self, program: Program, rows: int, tracked: bool = False) -> tuple[int, int]:
+        """The stepped rows of a band, and the warps that such bands need."""
+        runs, kept = self.layout.runs, 32 - program.lead_runs
+        if tracked:
+            # Short, so that a few awake tiles keep many warps busy; a power of 2, to divide a band of the maps.
+            height = max(_SHORTEST_TRACKED_BAND, 1 << (4 * program.lead_rows).bit_length())
+            band = min(BAND_ROWS, height) // program.stride
+            return band, -(-rows // band) * -(-runs // kept)
+        blocks = self.machine.multiprocessors * self._kernel(program).blocks_per_multiprocessor
+        slots = runs + program.lead_runs
         bands = max(1, blocks * BLOCK_THREADS // 32 * kept // slots)
         # Much shorter than the rows that lead into it, a band would gain no time.
         band = min(rows, max(-(-rows // bands), program.lead_rows // 4), 2**29)
         return band, -(-(-(-rows // band) * slots) // kept)
 
-    def _run(self, program: Program, source: Array, target: Array, rows: range) -> None:
-        kernel, table = self._loaded[program]
-        seconds_a_row = self.layout.width * program.operations / self.machine.operation_rate
-        most = max(1, int(_LONGEST_LAUNCH / max(seconds_a_row, 1e-12)), 16 * program.lead_rows)
+    def _run(
+        self, program: Program, source: Array, target: Array, rows: range, changes: Changes | None
+    ) -> None:
+        kernel, table = self._kernel(program, changes is not None), self._tables[program]
+        seconds = BAND_ROWS * self.layout.width * (1 + program.operations) / self.machine.operation_rate
+        most = BAND_ROWS * (1 + int(_LONGEST_LAUNCH / seconds))
         for start in range(0, len(rows), most):
             part = rows[start : start + most]
-            band, warps = self._cut(program, len(part))
+            band, warps = self._cut(program, len(part), changes is not None)
             job = np.array([(part.start, len(part), band)], _JOB)
-            kernel(32 * warps, source, source, target, table, self.layout.record, job)
+            kernel(
+                32 * warps,
+                source,
+                source,
+                target,
+                table,
+                self.layout.record,
+                job,
+                *(changes or self._no_changes),
+            )
 
     def source_code(self) -> str:
         return "\n".join(map(emit_cuda, self.programs))
 
     def cost(self) -> Cost:
-        """On a `PaperDevice`. Each row that a program reads is taken to come from memory anew, up to four."""
+        """On a `PaperDevice`, with the listing of the last pass."""
         alu = moved = 0.0
         for program, rows in self.shares(self.layout.span):
-            kernel = self._loaded[program][0]
+            kernel = self._kernel(program)
             assert isinstance(kernel, Listing)
             band, warps = self._cut(program, len(rows))
             turns = band + program.lead_rows // program.stride
-            alu += 32 * warps * turns * _alu_a_turn(program, kernel)
-            words = [step for step in program.steps.values() if isinstance(step, Word)]
-            rows_read = (
-                min(4, len({word.y for word in words}) + 4 * len(program.loops)) if program.carries else 1
+            alu += 32 * warps * _alu_instructions(program, kernel, turns)
+            moved += (
+                4
+                * self.layout.row_size
+                * len(rows)
+                * (_rows_read(program) * turns / band + len(program.outputs) / 2)
             )
-            planes = rows_read * len({(word.plane, word.of_target) for word in words}) * turns / band
-            moved += 4 * self.layout.row_size * len(rows) * (planes + len(program.outputs) / 2)
         kept_words = self.layout.rows * self.layout.width / 32
-        return Cost(alu / kept_words, moved / kept_words, kernel)  # type: ignore[arg-type]
+        assert isinstance(kernel, Listing)
+        return Cost(alu / kept_words, moved / kept_words, kernel)
 
 
-def _alu_a_turn(program: Program, kernel: Listing) -> float:
-    if not program.loops:
-        return alu_count(kernel.loops()[0])
-    return 0
+def _rows_read(program: Program) -> int:
+    """From device memory, by each turn. Rows are taken to be in the cache if they were read two turns ago."""
+    read = {(step.plane, step.of_target, step.y) for step in program.steps.values() if isinstance(step, Word)}
+    if program.loops:
+        read |= {(plane, False, y) for plane, _, _ in read for y in np.unique(program.table[:, 1]).tolist()}
+    return sum(all((*plane, y + down) not in read for down in (1, 2)) for *plane, y in read)
+
+
+def _alu_instructions(program: Program, kernel: Listing, turns: int) -> float:
+    """Of one thread."""
+    end = max(instruction.address for instruction in kernel.instructions if instruction.opcode == "EXIT")
+    own = alu_count([instruction for instruction in kernel.instructions if instruction.address <= end])
+    # The loops over taps are functions, which follow the kernel.
+    tally_turn = (alu_count(kernel.instructions) - own) / max(1, len(program.loops))
+    taps = sum(step.stop - step.start for step in program.steps.values() if isinstance(step, Tally))
+    loop = alu_count(kernel.loops()[0])
+    return own - loop + turns * (loop + taps / TAPS_A_TURN * tally_turn)

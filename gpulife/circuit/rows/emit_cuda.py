@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gpulife.circuit.emit_cuda import _expression as stencil_expression
+from gpulife.circuit.emit_cuda import expression
 from gpulife.circuit.rows.program import (
     FIELD_BITS,
     PHASES,
@@ -25,14 +25,17 @@ from gpulife.circuit.stencil import Gate
 _TYPES = {"uint8": "u8", "uint16": "unsigned short", "uint32": "u32", "int64": "i64"}
 
 
-def _expression(program: Program, step: Step) -> str:
+def _run_name(word: Word) -> str:
+    return f"{'written' if word.of_target else 'run'}_{word.plane}_{word.run}_{word.y}".replace("-", "m")
+
+
+def _value(program: Program, step: Step) -> str:
     inputs = [f"v{value}" for value in inputs_of(step)]
     match step:
         case Gate():
-            return stencil_expression(Apply(step, tuple(inputs_of(step))))
-        case Word(plane, run, phase, y, of_target):
-            source = f"row.written({plane})" if of_target else f"row.template run<{y}>({plane}, {run})"
-            return f"u32({source} >> {32 * phase})"
+            return expression(Apply(step, tuple(inputs_of(step))))
+        case Word():
+            return f"u32({_run_name(step)} >> {32 * step.phase})"
         case Constant(bits):
             return f"{bits:#x}u"
         case Carried(slot):
@@ -56,14 +59,23 @@ def _expression(program: Program, step: Step) -> str:
 
 
 def _body(program: Program) -> Iterator[str]:
+    loaded = set()
     for number, step in program.steps.items():
-        yield f"const auto v{number} = {_expression(program, step)};"
+        if isinstance(step, Word) and (name := _run_name(step)) not in loaded:  # one load for both phases
+            loaded.add(name)
+            load = (
+                f"written({step.plane})"
+                if step.of_target
+                else f"template run<{step.y}>({step.plane}, {step.run})"
+            )
+            yield f"const u64 {name} = row.{load};"
+        yield f"const auto v{number} = {_value(program, step)};"
     yield from (f"carried[{slot}] = v{value};" for slot, value in enumerate(program.carries))
     for number, value in enumerate(program.outputs):
         yield "out[{}][{}] = v{};".format(*divmod(number, len(PHASES)), value)
 
 
-def emit_cuda(program: Program) -> str:
+def emit_cuda(program: Program, tracked: bool = False) -> str:
     """The file "variant.cuh"."""
     constants = {
         "PLANES": len(program.outputs) // len(PHASES),
@@ -72,6 +84,7 @@ def emit_cuda(program: Program) -> str:
         "STRIDE": program.stride,
         "LEAD_ROWS": program.lead_rows,
         "LEAD_RUNS": program.lead_runs,
+        "TRACKED": int(tracked),
         "FIELDS": 1 + max((stage.field for stage in program.stages), default=0),
     }
     lines = [
