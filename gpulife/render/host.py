@@ -16,39 +16,49 @@ U32, I32 = np.uint32, np.int32
 
 @helper
 def _lower_states(
-    words: Any, stride: int, planes: int, flip: Any, live: Any, mask: Any, work: Any, lowest: Any
+    words: Any, stride: int, planes: int, flip: Any, mask: Any, runs: int, work: Any, lowest: Any
 ) -> None:
-    """Bring `lowest` down to the lowest live state under a mask, word by word."""
-    candidates, state = work[0], work[1]
-    for i in range(len(live)):
-        candidates[i], state[i] = live[i] & mask, 0
+    """Bring `lowest` down to the lowest live state under a mask. `work` has the live bits, and room after."""
+    for i in range(runs):
+        work[runs + i], work[2 * runs + i] = work[i] & mask, 0 if work[i] & mask else 255
+    # From the highest plane down, keep the cells that have a 0 there, if any do.
     for plane in range(planes - 1, -1, -1):
         flipped, bit = U32(flip if plane == 0 else 0), U32(1 << plane)
-        for i in range(len(live)):
-            clear = U32(candidates[i] & ~(words[plane * stride + i] ^ flipped))
-            candidates[i] = clear if clear else candidates[i]
-            state[i] |= U32(0) if clear else bit
-    for i in range(len(live)):
-        lowest[i] = min(lowest[i], state[i] if candidates[i] else U32(255))
+        for i in range(runs):
+            candidates = work[runs + i]
+            clear = U32(candidates & ~(words[plane * stride + i] ^ flipped))
+            work[runs + i] = clear if clear else candidates
+            work[2 * runs + i] |= U32(0) if clear else bit
+    for i in range(runs):
+        lowest[i] = min(lowest[i], work[2 * runs + i])
+
+
+@helper
+def _summary(count: int, state: int, read: int, per_cell: float, tally: int) -> int:
+    return int((255 * count + read - 0.5) * per_cell) << 8 | (state * (count != 0) + tally * count) & 255
 
 
 @kernel
 def sample(cells: Any, layouts: Any, queries: Any, masks: Any, out: Any) -> None:
-    """Each mask is counted along a whole string at a time, which vectorises, and then blocks are summed."""
+    """Each block's mask is counted in every run of a row at once, which vectorises."""
     layout, query = layouts[0], queries[0]
-    level, planes, fields = query.level, query.planes, len(masks)
-    run_level = 6 if layout.phases == 2 else 7
-    left, right = query.left << level, min(layout.width, query.left + query.columns << level)
+    level, planes, tally, columns = query.level, query.planes, query.tally, query.columns
+    fields, run_level = len(masks), 6 if layout.phases == 2 else 7
+    left, right = query.left << level, min(layout.width, query.left + columns << level)
     first_run = left >> run_level
     runs = (right - 1 >> run_level) + 1 - first_run
-    counts, lowest = np.empty((fields, runs), U32), np.empty((fields, runs), U32)
-    live, work = np.empty(runs, U32), np.empty((2, runs), U32)
+    # Room for a string's live bits and `_lower_states`, and then for counts and states, each [fields, runs].
+    work, places = np.empty((3 + 2 * fields) * runs, U32), np.empty(columns, U32)
+    live, counts, lowest = pointer(work, 0), pointer(work, 3 * runs), pointer(work, (3 + fields) * runs)
+    for column in range(columns):
+        x = left + (column << level)
+        places[column] = ((x & (1 << run_level) - 1) >> level) * runs + (x >> run_level) - first_run
     flip = U32(-query.background)
     for row in range(query.rows):
         top = query.top + row << level
         rows = range(top, min(layout.height, top + (1 << level)), query.row_step)
-        counts.fill(0)
-        lowest.fill(255 if planes > 1 else 1)
+        for i in range(fields * runs):
+            counts[i], lowest[i] = 0, 255 if planes > 1 else 1
         for layer in range(query.slices):
             start = layout.origin + query.first_plane * layout.plane_size + first_run
             start += (query.first_slice + layer * query.slice_step) * layout.slice_size
@@ -64,34 +74,26 @@ def sample(cells: Any, layouts: Any, queries: Any, masks: Any, out: Any) -> None
                         live[runs - 1] &= last_run_mask(layout, phase)
                     for field in range(fields):
                         mask = masks[field, phase]
-                        if mask:
-                            counted = pointer(counts, field * runs)
-                            for i in range(runs):
-                                counted[i] += popcount(U32(live[i] & mask))
-                            if planes > 1:
-                                _lower_states(
-                                    words, layout.plane_size, planes, flip, live, mask, work, lowest[field]
-                                )
+                        if not mask:
+                            continue
+                        for i in range(runs):
+                            counts[field * runs + i] += popcount(U32(live[i] & mask))
+                        if planes > 1:
+                            states = pointer(work, (3 + fields + field) * runs)
+                            _lower_states(words, layout.plane_size, planes, flip, mask, runs, live, states)
 
-        all_counts, all_lowest, samples = (
-            pointer(counts, 0),
-            pointer(lowest, 0),
-            pointer(out, row * query.columns),
-        )
-        read = len(rows) * query.slices << level
-        per_cell = 1 / read
-        for column in range(query.columns):
-            x = left + (column << level)
-            place = ((x & (1 << run_level) - 1) >> level) * runs + (x >> run_level) - first_run
-            count, state = np.int64(all_counts[place]), all_lowest[place]
-            if level > run_level:
-                for run in range(place + 1, min(runs, place + (1 << level - run_level))):
-                    count, state = count + all_counts[run], min(state, all_lowest[run])
-            if right - x < 1 << level:
-                read = len(rows) * query.slices * (right - x)
-                per_cell = 1 / read
-            share = int((255 * count + read - 0.5) * per_cell)
-            samples[column] = share << 8 | (state * (count != 0) + query.tally * count) & 255
+        samples, read = pointer(out, row * columns), len(rows) * query.slices << level
+        plain = columns - 1 if level <= run_level else 0
+        for column in range(plain):
+            place = places[U32(column)]
+            samples[column] = _summary(counts[place], lowest[place], read, 1 / read, tally)
+        for column in range(plain, columns):  # a block that spans several runs, or may be short
+            first, count, state = np.int64(places[column]), 0, U32(255)
+            width = min(1 << level, right - left - (column << level))
+            for place in range(first, first + (width - 1 >> run_level) + 1):
+                count, state = count + counts[place], min(state, lowest[place])
+            read = len(rows) * query.slices * width
+            samples[column] = _summary(count, state, read, 1 / read, tally)
 
 
 @helper

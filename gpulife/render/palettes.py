@@ -15,7 +15,7 @@ Ramp = dict[float, int]  # colours at places from 0 to 1
 @dataclass(frozen=True)
 class Palette:
     density: Ramp  # from empty to full; ash is near 0.03, and active fronts are from 0.1 to 0.4
-    fading: Ramp  # the live states of a rule whose cells fade, from first to last
+    fading: Ramp  # the live states of a rule whose cells fade, from first (a full block's) to last
     heat: Ramp  # from a settled cell to one that has just changed
     backdrop: int  # grid lines, and what lies beyond the grid
 
@@ -28,10 +28,10 @@ PALETTES = {
             0.03: 0x1C2C72,
             0.1: 0x1F68C0,
             0.22: 0x25B4D8,
-            0.5: 0x7FEBD8,
-            1: 0xE4FFF4,
+            0.5: 0x5CE0D0,
+            1: 0xA4FCE4,
         },
-        fading={0: 0xE4FFF4, 0.12: 0x3FD8D8, 0.4: 0x2C7FE8, 0.7: 0x5A3CC8, 1: 0x4A1C78},
+        fading={0: 0xA4FCE4, 0.12: 0x3FD8D8, 0.4: 0x2C7FE8, 0.7: 0x5A3CC8, 1: 0x4A1C78},
         heat={0: 0x3468D8, 0.15: 0x7A3CE0, 0.4: 0xE8308C, 0.65: 0xFF6A2A, 0.85: 0xFFB428, 1: 0xFFF0B8},
         backdrop=0x171C2C,
     ),
@@ -68,7 +68,7 @@ _SHARES = np.arange(256) / 255
 # How much of a live cell's colour a block takes: enough, with one cell alive, to be seen.
 _PRESENCE = np.where(_SHARES > 0, 0.1 + 0.9 * np.sqrt(_SHARES), 0)[:, None, None]
 _REGION_TINT = 0.14
-_TRAIL = 0.42  # the strength of the glow where cells have just died
+_TRAIL = 0.55  # the strength of the glow where cells have just died
 
 
 class Colours(NamedTuple):
@@ -100,17 +100,17 @@ def colours_for(rule: Rule, name: str | None, activity: bool) -> Colours:
     backdrop = np.array(_channels(palette.backdrop))
     if activity:
         empty = _along(palette.density, np.zeros(1))
-        glow = _TRAIL * _SHARES[:, None] ** 0.8
-        table = empty + (_along(palette.heat, _SHARES) - empty) * (glow + (1 - glow) * _PRESENCE)
+        # Where few cells are alive the glow is cooler as well as fainter: a faint yellow would be brown.
+        tint = _along(palette.heat, _SHARES * (_TRAIL + (1 - _TRAIL) * _PRESENCE[..., 0]))
+        glow = _TRAIL * _SHARES[:, None] ** 0.7
+        table = empty + (tint - empty) * (glow + (1 - glow) * _PRESENCE)
         return Colours(_pixels(table).ravel(), int(_pixels(backdrop)))
-    own = rule.colours and name is None
-    if rule.states == 2 and not own:
-        table = np.repeat(_along(palette.density, _SHARES)[:, None], 256, axis=1)
-    else:
-        table = states[0] + (np.resize(states, (256, 3)) - states[0]) * _PRESENCE
-    table[0, 1:] += _REGION_TINT * (_hues(255) - states[0])
-    if own:
+    table = states[0] + (np.resize(states, (256, 3)) - states[0]) * _PRESENCE
+    if rule.colours and name is None:
         backdrop = states[0] + np.where(states[0] < 128, 26, -26)
+    else:
+        table[:, 1] = _along(palette.density, _SHARES)
+    table[0, 1:] += _REGION_TINT * (_hues(255) - states[0])
     return Colours(_pixels(table).ravel(), int(_pixels(backdrop)))
 
 

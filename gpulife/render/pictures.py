@@ -55,7 +55,7 @@ def render(
     slice: int | None = None,
     progress: Callable[[int], None] = lambda done: None,
 ) -> Rendered:
-    """Step a universe, and write a PNG of the result, or a GIF or MP4 with a frame `every` so many generations.
+    """Step a universe, and write a PNG of the end, or a GIF or MP4 of `every` so many generations.
 
     `region` is (x, y, width, height). `scale` is pixels a cell; `image_size` fits the region to that size.
     `progress` is told how many of the generations are done.
@@ -144,7 +144,7 @@ def _checked_region(universe: "Universe", numbers: Sequence[int]) -> Region:
     ):
         if side and not 0 <= start <= side - length:
             raise InputError(
-                f"the region covers {start} to {start + length - 1}, but that side of the grid is 0 to {side - 1}"
+                f"the region covers {start} to {start + length - 1} of a side that is 0 to {side - 1}"
             )
     return region
 
@@ -175,7 +175,7 @@ def _camera(
 def _limited(camera: Camera) -> Camera:
     if max(camera.width, camera.height) > LONGEST_SIDE:
         raise InputError(
-            f"the picture would be {camera.width}x{camera.height} pixels, and a side can have {LONGEST_SIDE}: "
+            f"the picture would be {camera.width}x{camera.height} pixels, past {LONGEST_SIDE} a side: "
             "choose a smaller scale, region or image size"
         )
     return camera

@@ -19,14 +19,14 @@ from gpulife.render.scene import Span
 ONE = 256
 _COPY_VEIL = 200  # over the repeats of a torus, so that one whole period stands out
 
-# The rows of `Axis.pixels`. The boundary lies after strip number STRIP, and DISTANCE before the pixel's centre.
+# The rows of `Axis.pixels`. The boundary follows strip number STRIP, DISTANCE before the pixel's centre.
 STRIP, DISTANCE, ZIGZAG = range(3)
 # The rows of `Axis.strips`. SAMPLE is -1 beyond the grid, and VEIL is the backdrop's share of the colour.
 SAMPLE, VEIL, OFFSET = range(3)
 
 
 class Blocks(NamedTuple):
-    """The blocks of 2^level cells to sample along an axis. On a torus they may run past the last to the first."""
+    """The blocks of 2^level cells to sample along an axis. On a torus they may wrap round."""
 
     span: Span
     level: int
@@ -62,10 +62,10 @@ class Axis:
 
 
 def _axis(span: Span, level: int, pixels: range, zoom: float, centre: float) -> tuple[Axis, np.ndarray]:
-    """The tables for these pixels, which count from coordinate 0, and the coordinate of each strip's middle."""
+    """The tables for these pixels, which count from coordinate 0, and the middle of each strip."""
     side, period = 1 << level, Blocks(span, level, range(0)).period
     # The last block of a torus may be short, and the next repeat starts straight after it.
-    length = span.length if span.beyond == "wrap" else period * side
+    length = max(span.length, side) if span.beyond == "wrap" else period * side
     position = (np.arange(pixels.start, pixels.stop) + 0.5) / zoom - span.start
     repeat, position = np.divmod(position, length)
     block = np.minimum(position // side, period - 1)

@@ -55,7 +55,7 @@ class Viewport:
         self._activity: Activity | None = None
 
     def look(self, scene: Scene, camera: Camera, style: Style, words: int | None = None) -> bool:
-        """Sample the grid, reading at most about so many of its words. True if no cell in view was skipped."""
+        """Sample the grid, reading at most about so many words. True if no cell in view was skipped."""
         grid, rule = scene.grid, scene.grid.rule
         if self._grid_kind != (kind := (grid.backend, rule.key, rule.colours)):
             self._start(painter_for(grid))
@@ -70,7 +70,7 @@ class Viewport:
             return True
 
         generation, depth = grid.generation, grid.topology.depth or 1
-        slices = range(depth) if style.slice is None else range(depth)[style.slice : style.slice + 1]
+        slices = range(depth) if style.slice is None else range(depth)[style.slice % depth :][:1]
         background = 0 if style.true_states and scene.bounded else rule.background(generation)
         whole = Query(camera.level, rows.numbers, columns.numbers, slices, 1, background, style.activity)
         query = whole if words is None else _thinned(whole, words // rule.planes)
@@ -86,7 +86,7 @@ class Viewport:
         return query == whole
 
     def paint(self, target: Any) -> None:
-        """Write the last look's pixels into uint32 [height, width] where the grid lives. It reads no cells."""
+        """Write the last look's pixels into uint32 [height, width], in the grid's kind of memory."""
         assert self._painter
         pixels, backdrop = self._colours
         self._painter.compose(

@@ -34,7 +34,7 @@ class Document:
         self._strokes: list[dict[Cell, int]] = []  # the states that each covered
 
     def before_step(self) -> None:
-        """Keep the cells for Reset. A soup is made again instead, and a grid with no room for a twin is not kept."""
+        """Keep a copy for Reset, if there is room. A soup needs none: it is made again."""
         self._strokes.clear()
         if self._stepped:
             return

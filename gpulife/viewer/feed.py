@@ -1,11 +1,14 @@
 """Keeping a screen up to date with a running simulation, without holding up either."""
 
 import math
+from typing import TYPE_CHECKING
 
 from gpulife.render.camera import Camera
 from gpulife.render.viewport import Style, Viewport
-from gpulife.viewer.screen import Screen
 from gpulife.viewer.simulation import Simulation
+
+if TYPE_CHECKING:
+    from gpulife.viewer.screen import Screen
 
 # The words of the grid that one frame may read: in motion, and when all is still.
 _HOST_WORDS, _GPU_WORDS = (1 << 22, 1 << 25), (1 << 26, 1 << 32)
@@ -13,7 +16,7 @@ _PATIENCE = 0.012  # seconds that a frame waits for the stepper
 
 
 class Feed:
-    def __init__(self, simulation: Simulation, screen: Screen) -> None:
+    def __init__(self, simulation: Simulation, screen: "Screen") -> None:
         self._simulation, self._screen = simulation, screen
         self.viewport = Viewport()
         self.generation = simulation.scene.grid.generation  # of the picture

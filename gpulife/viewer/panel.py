@@ -44,7 +44,7 @@ class Panel:
         self._session, self._pointer, self._theme = session, pointer, theme
         self.places: dict[str, tuple[float, float]] = {}  # the middles of some controls, as last drawn
 
-    def draw(self, height: float, generation: int, frame_rate: float, path: str) -> None:
+    def draw(self, height: float, generation: int, frame_rate: float | None, path: str) -> None:
         theme = self._theme
         imgui.set_next_window_pos((0, 0))
         imgui.set_next_window_size((WIDTH * theme.scale, height))
@@ -80,13 +80,13 @@ class Panel:
         size = " \N{MULTIPLICATION SIGN} ".join(sides)
         theme.write(f"{size} {kind}, on {scene.grid.backend}", tint=DIM, wrap=0)
 
-    def _figures(self, generation: int, frame_rate: float) -> None:
+    def _figures(self, generation: int, frame_rate: float | None) -> None:
         theme, simulation = self._theme, self._session.simulation
         figures = {
             "Generation": _count_text(generation),
             "Population": _count_text(simulation.census.population),
             "Cell updates/s": rate_text(simulation.rate),
-            "Frames/s": f"{frame_rate:.0f}",
+            "Frames/s": "idle" if frame_rate is None else f"{frame_rate:.0f}",
         }
         imgui.dummy((0, 4 * theme.scale))
         for number, (name, value) in enumerate(figures.items()):

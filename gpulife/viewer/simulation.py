@@ -60,6 +60,7 @@ class Simulation:
         self._wanted = self._held = self._closing = False
         self._crash: BaseException | None = None
         self._burst, self._burst_seconds = 1, 0.0
+        self._leash = 0.0  # until when bursts may start, at full speed
         self._counted_version, self._next_count, self._next_tick = -1, 0.0, 0.0
         self._updates: deque[tuple[float, int]] = deque([(time.perf_counter(), 0)])
         self._thread = threading.Thread(target=self._serve, name="gpulife simulation", daemon=True)
@@ -73,7 +74,7 @@ class Simulation:
         self._thread.join()
 
     def submit(self, job: Job) -> None:
-        """Run it between steps. A GpulifeError that it raises is reported."""
+        """Run it between steps. An error that it raises is reported."""
         with self._turn:
             self._jobs.append(job)
             self._turn.notify_all()
@@ -90,7 +91,7 @@ class Simulation:
 
     def restart(self) -> None:
         """For a job that has replaced the cells: begin the plot and the pacing again."""
-        self.history, self._burst = [], 1
+        self.scene, self.history, self._burst = Scene.of(self.universe, wrap=True), [], 1
         self._count()
 
     def tick(self) -> None:
@@ -99,12 +100,11 @@ class Simulation:
             if self._crash:
                 raise self._crash
             now = time.perf_counter()
-            if (
-                self.running
-                and not (self.suspended or self._owed)
-                and self.speed < math.inf
-                and now >= self._next_tick
-            ):
+            if self.running and self.speed == math.inf:
+                self._owed = 0
+                # On the host, stepping yields to a frame that is running late: they share the same cores.
+                self._leash = math.inf if self.scene.grid.backend == "cuda" else now + NOMINAL_FRAME
+            elif self.running and not self.suspended and now >= self._next_tick:
                 self._owed = math.ceil(self.speed)
                 self._next_tick = now + NOMINAL_FRAME * (1 / self.speed - 0.5) if self.speed < 1 else 0
             self._turn.notify_all()
@@ -128,11 +128,13 @@ class Simulation:
         """
         with self._turn:
             self._wanted = True
-            hopeless = (
-                patience is not None and self._work == "stepping" and self._burst_seconds > 4 * patience
-            )
-            self._turn.wait_for(lambda: self._crash or not self.busy, 0 if hopeless else patience)
-            self._held, work = True, self._work
+            if patience is not None and self._work == "stepping" and self._burst_seconds > 2 * patience:
+                patience = 0
+            # First for the frame's generations, and failing that for the end of a burst.
+            self._turn.wait_for(lambda: self._crash or not self.busy, patience)
+            self._held = True
+            self._turn.wait_for(lambda: self._crash or self._work == "none", patience)
+            work = self._work
         try:
             yield work
         finally:
@@ -154,7 +156,12 @@ class Simulation:
         if self._needs_count:
             return "stepping", self._count
         unleashed = self.running and self.speed == math.inf and not (self._wanted or self.suspended)
-        return ("stepping", self._step) if self._owed or unleashed else None
+        unleashed = unleashed and time.perf_counter() < self._leash
+        if not self._owed and not unleashed:
+            return None
+        generations = min(self._burst, self._owed or self._burst)
+        self._owed = max(0, self._owed - generations)
+        return "stepping", lambda: self._step(generations)
 
     def _serve(self) -> None:
         try:
@@ -178,8 +185,8 @@ class Simulation:
     def _attempt(self, job: Job) -> None:
         try:
             job()
-        except (GpulifeError, MemoryError, OSError) as error:
-            self._report(str(error) or "out of memory")
+        except Exception as error:  # whatever it is, closing the window would lose the user's work
+            self._report(str(error) if isinstance(error, GpulifeError) else repr(error))
             if self._work == "stepping":
                 self.stop()
                 self._counted_version = self.version
@@ -199,16 +206,13 @@ class Simulation:
         if self.universe.grid.rule is not rule:
             self._burst = 1
 
-    def _step(self) -> None:
+    def _step(self, generations: int) -> None:
         self._before_step()
-        generations, grid = min(self._burst, self._owed or self._burst), self.universe.grid
-        start = time.perf_counter()
+        grid, start = self.universe.grid, time.perf_counter()
         with self._changing():
             self.universe.step(generations)
             self.universe.grid.synchronize()
         end = time.perf_counter()
-        with self._turn:
-            self._owed = max(0, self._owed - generations)
         self._burst_seconds = end - start
         self._burst = _next_burst(generations, end - start, grid.fused)
         if end - self._updates[-1][0] > 2 * _RATE_SECONDS + end - start:  # after a pause
@@ -238,7 +242,7 @@ class Simulation:
 
 
 def _next_burst(generations: int, seconds: float, fused: int) -> int:
-    """How many generations to step at once, after so many took so long: whole passes where that is bearable."""
+    """The generations to step at once, after so many took so long: whole passes, if that is bearable."""
     each = max(seconds, 1e-6) / generations
     if (quick := min(int(_BURST_SECONDS / each), 4 * generations)) >= fused:
         return quick // fused * fused

@@ -81,7 +81,7 @@ class Window:
         self.left = 0  # where the picture starts, in pixels
         self._ratio = 1.0  # pixels to one of the window's units
         self._events: deque[Callable[[], object]] = deque()
-        self._frame_times: deque[float] = deque([time.perf_counter()], 30)
+        self._frame_times: deque[float] = deque(maxlen=30)
         self._last_event = time.perf_counter()
         self._repeating = self._wants_screenshot = self._menu_is_open = False
         self._field_clipboard = ""
@@ -116,7 +116,8 @@ class Window:
             # Waiting for the display's refresh does not work everywhere.
             time.sleep(max(0, started + 0.96 * self._frame_seconds - time.perf_counter()))
             if not frames and self._idle:
-                glfw.wait_events_timeout(_DOZE_SECONDS)
+                self._listen(lambda: glfw.wait_events_timeout(_DOZE_SECONDS))
+                self._frame_times.clear()
         if screenshot and pixels is not None:
             with replacing(screenshot) as draft:
                 write_png(draft, pixels)
@@ -124,7 +125,7 @@ class Window:
     def frame(self, lockstep: bool = False, last: bool = False, capture: bool = False) -> np.ndarray | None:
         """Answer events and draw once. With `capture`, give the window's pixels."""
         session, navigator = self.session, self.session.navigator
-        glfw.poll_events()
+        self._listen(glfw.poll_events)
         while self._events:
             self._last_event = time.perf_counter()
             self._events.popleft()()
@@ -152,11 +153,11 @@ class Window:
 
     @property
     def clipboard(self) -> str:
-        return (glfw.get_clipboard_string(self._handle) or b"").decode(errors="replace")
+        return (glfw.get_clipboard_string(None) or b"").decode(errors="replace")
 
     def offer(self, text: str) -> None:
         """Put text on the clipboard. Any thread may call it."""
-        self._events.append(lambda: glfw.set_clipboard_string(self._handle, text))
+        self._events.append(lambda: glfw.set_clipboard_string(None, text))
 
     def request_screenshot(self) -> None:
         self._wants_screenshot = True
@@ -186,13 +187,20 @@ class Window:
         )
         return not active and self.feed.current and time.perf_counter() - self._last_event > _AWAKE_SECONDS
 
+    def _listen(self, receive: Callable[[], None]) -> None:
+        try:
+            receive()
+        except UnicodeDecodeError:  # raised by the binding, for a dropped file
+            self.session.complain("cannot open that file from here: its name is not UTF-8")
+
     def _aim(self, width: int, height: int) -> None:
         session, navigator, handle = self.session, self.session.navigator, self._handle
         self._ratio = width / max(1, glfw.get_window_size(handle)[0])
         self._theme.rescale(glfw.get_window_content_scale(handle)[0] / self._ratio)
         self.left = min(width - 1, round(panel.WIDTH * self._theme.scale * self._ratio)) * self.showing_panel
+        needs_fit = session.needs_fit  # before the scene, which the other thread replaces first
         navigator.frame(session.simulation.scene, width - self.left, height)
-        if session.needs_fit:
+        if needs_fit:
             session.needs_fit = False
             session.fit()
             navigator.following = not session.simulation.scene.bounded
@@ -202,8 +210,9 @@ class Window:
             navigator.arrive()
         elif navigator.following:
             navigator.follow(session.simulation.census.occupied)
-        self._frame_times.append(time.perf_counter())
-        navigator.glide(min(self._frame_times[-1] - self._frame_times[-2], 0.05))
+        now = time.perf_counter()
+        navigator.glide(now - self._frame_times[-1] if self._frame_times else self._frame_seconds)
+        self._frame_times.append(now)
 
     def _start_interface(self, stack: contextlib.ExitStack) -> None:
         stack.callback(imgui.destroy_context, imgui.create_context())
@@ -240,7 +249,7 @@ class Window:
         with self._theme.font(theme.BODY):
             if self.showing_panel:
                 times = self._frame_times
-                rate = (len(times) - 1) / (times[-1] - times[0])
+                rate = (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else None
                 imgui.begin_disabled(self.session.dialog is not None)
                 self.panel.draw(imgui.get_io().display_size[1], self.feed.generation, rate, self.screen.path)
                 imgui.end_disabled()
