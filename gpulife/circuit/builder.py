@@ -84,7 +84,7 @@ class Builder:
             return all(b == (a.moved(x, y) if a.node > 1 else a) for a, b in zip(first, second, strict=True))
 
         block = [[recipe(x, y) for x in range(2)] for y in range(2)]
-        if all(repeats(*cells, 0, 1) for cells in zip(*block, strict=True)):
+        if all(repeats(upper, lower, 0, 1) for upper, lower in zip(*block, strict=True)):
             block = block[:1]
         if all(repeats(row[0], row[1], 1, 0) for row in block):
             block = [row[:1] for row in block]

@@ -33,7 +33,7 @@ def _is_binary(gate_set: GateSet) -> bool:
 
 def row_sum(builder: Builder, cells: Recipe, x: int, y: int) -> list[Signal]:
     """For each signal of `cells`, two bits that say how many of three in a row are 1."""
-    bits = []
+    bits: list[Signal] = []
     for left, right, outer in zip(*(cells(column, y) for column in lines_around(x)), strict=True):
         if MAJORITY in builder.gate_set.tables:
             bits += builder.gate(XOR3, left, right, outer), builder.gate(MAJORITY, left, right, outer)

@@ -9,6 +9,12 @@ from gpulife.circuit.fitting import gates_with
 from gpulife.circuit.gates import AND, AND_NOT, OR, OR_NOT, SELECT, A, B, C
 from gpulife.circuit.network import ONE, ZERO, Network
 
+_MOST_GATES = 400
+
+
+class TooLarge(Exception):
+    """The network has outgrown the search, whose time grows as the square of its size."""
+
 
 def _by_merit(network: Network, on: int, off: int, nodes: Sequence[int], random: Random) -> list[int]:
     """The nodes that split the cases, those that best tell `on` from `off` first."""
@@ -30,6 +36,8 @@ def decompose(network: Network, on: int, off: int, splits: Sequence[int], random
     for node in (ZERO, ONE, *nodes):
         if values[node] & care == on:
             return node
+    if len(network.gates) > _MOST_GATES:
+        raise TooLarge
     splits = [node for node in splits if values[node] & care not in (0, care)]
     pivots = splits[:2] + _by_merit(network, on, off, nodes, random)[:4]
     for a, b in combinations_with_replacement(pivots, 2):

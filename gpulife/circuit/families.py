@@ -8,6 +8,7 @@ from gpulife.circuit.adders import total
 from gpulife.circuit.arrangements import from_arrangements
 from gpulife.circuit.builder import Builder, Recipe
 from gpulife.circuit.counting import block_sum, from_counts, from_cube
+from gpulife.circuit.decomposition import TooLarge
 from gpulife.circuit.diagram import from_tree, selected
 from gpulife.circuit.functions import function, of_state
 from gpulife.circuit.gates import AND, XOR, A, B, C, GateSet
@@ -55,9 +56,12 @@ def _recipes(builder: Builder, rule: Rule, parts: Parts) -> list[Recipe | None]:
         case Mixed():
             return [_mixed(builder, rule, parts)]
         case Tree():
-            # The diagram is quick to make, and a huge one shows that a search would be in vain.
-            diagram = from_tree(builder, rule, 3 * MAX_GATES)
-            return [diagram, diagram and _searched(builder, tabulate(rule))]
+            # The diagram is quick to make. If it is huge, only a rule that counts is worth a search.
+            diagram, table = from_tree(builder, rule, MAX_GATES), tabulate(rule)
+            return [
+                diagram,
+                _searched(builder, table) if diagram or (table and table.is_totalistic) else None,
+            ]
     return [_searched(builder, tabulate(rule))]
 
 
@@ -65,9 +69,11 @@ def _searched(builder: Builder, table: Table | None) -> Recipe | None:
     if table is None:
         return None
     effort = _SHORT if len(table.codes) == 2 and table.is_totalistic else _LONG
-    if table.is_moore and table.is_totalistic:
-        return from_counts(builder, table, effort)
-    return from_arrangements(builder, table, effort)
+    method = from_counts if table.is_moore and table.is_totalistic else from_arrangements
+    try:
+        return method(builder, table, effort)
+    except TooLarge:
+        return None
 
 
 def _joined(*recipes: Recipe) -> Recipe:
@@ -85,8 +91,9 @@ def _fading(builder: Builder, rule: Generations, inner: Stencil) -> Recipe:
     alive = of_state(builder, np.arange(rule.states) == 1, 1)
     inputs = _joined(builder.cells(rule.planes), alive, builder.inline(inner, alive))
     state, lives = np.indices((rule.states, 2)).reshape(2, -1)
+    results = aged(state.astype(np.uint8), lives, rule.states)
     codes = state | ((state == 1) | lives << 1) << rule.planes
-    return function(builder, inputs, codes, aged(state, lives, rule.states), rule.planes, counting_up)
+    return function(builder, inputs, codes, results, rule.planes, counting_up)
 
 
 def _history(builder: Builder, rule: History, inner: Stencil) -> Recipe:
@@ -111,8 +118,8 @@ def _mixed(builder: Builder, rule: Mixed, parts: Parts) -> Recipe | None:
     table = tabulate(rule)
     if table and table.kind_count == 2 and table.is_totalistic and table.planes <= 2:
         # All members count the same cells, so the region is just more bits of a cell's own state.
-        together = _searched(builder, table)
-        return together and _joined(together, regions)
+        if together := _searched(builder, table):
+            return _joined(together, regions)
 
     members, states = [], np.arange(rule.states)
     for member in rule.members:

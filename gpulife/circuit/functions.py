@@ -13,7 +13,7 @@ def function(
     """The low `planes` bits of `results[i]` where the inputs spell `codes[i]`, as they always spell one."""
     network = Network(builder.gate_set, len(codes))
     network.add_inputs(packed_planes(codes, len(inputs(0, 0))))
-    effort = planes * min(0.03, 0.001 * len(codes))
+    effort = max(planes, 1) * min(0.03, 0.001 * len(codes))
     network = search(network, packed_planes(results, planes), [*starts, from_nothing], effort)
     return lambda x, y: builder.network(network, inputs(x, y))
 

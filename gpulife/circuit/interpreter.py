@@ -1,6 +1,7 @@
 """What a stencil means, and what it costs."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +10,7 @@ from gpulife.circuit.gates import evaluate, formula
 from gpulife.circuit.stencil import Cell, Gate, Parameter, Signal, Stencil
 
 
-def step_torus(
-    stencil: Stencil, cells: NDArray[np.uint8], parameters: Sequence[int] = ()
-) -> NDArray[np.uint8]:
+def step_torus(stencil: Stencil, cells: NDArray[Any], parameters: Sequence[int] = ()) -> NDArray[Any]:
     """The next generation of a torus that whole blocks tile. Bit p of a cell is its plane p."""
     ones = np.ones(cells.shape, np.bool_)
     values: list[NDArray[np.bool_]] = []

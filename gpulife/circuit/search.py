@@ -1,11 +1,12 @@
 """The smallest network that a fixed amount of work finds for some functions."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import chain, zip_longest
 from random import Random
 
 from gpulife.circuit.annealing import anneal
-from gpulife.circuit.decomposition import decompose
+from gpulife.circuit.decomposition import TooLarge, decompose
 from gpulife.circuit.network import Network
 
 Start = Callable[[Network], Sequence[int]]
@@ -30,18 +31,21 @@ def _entrants(
 ) -> list[Network]:
     """First networks, the most promising first."""
     groups: list[list[Network]] = [[] for _ in starts]
-    while not groups[0] or work > 0:
+    while work > 0:
         for start, group in zip(starts, groups, strict=True):
             network = inputs.copy()
             splits = list(start(network))
             if group:
                 random.shuffle(splits)
-            network.outputs = [decompose(network, on, network.ones ^ on, splits, random) for on in goals]
+            with suppress(TooLarge):
+                network.outputs = [decompose(network, on, network.ones ^ on, splits, random) for on in goals]
+                group.append(network)
             work -= 2 * (1 + len(network.gates)) * _work_per_step(network)
             network.prune()
-            group.append(network)
+    if not any(groups):
+        raise TooLarge
     # The best few of every start, as one that begins a little dear may end cheap.
-    ranked = [sorted(group, key=Network.cost) for group in groups]
+    ranked = [sorted(group, key=Network.cost) for group in groups if group]
     limit = 1.5 * min(group[0].cost() for group in ranked)
     return [each for each in chain(*zip_longest(*ranked)) if each and each.cost() <= limit]
 

@@ -101,11 +101,12 @@ def tabulate(rule: Rule) -> Table | None:
     if len(members) * rule.states * len(examples) ** len(neighbours) > MAX_ENTRIES:
         return None
     shape = (rule.states, *[len(examples)] * len(neighbours))
-    windows = np.zeros((np.prod(shape), *[3] * rule.dimensions), np.uint8)
     own, *around = np.indices(shape, np.uint8).reshape(len(shape), -1)
-    windows[:, *[1] * rule.dimensions] = own
+    cells = np.zeros((*[3] * rule.dimensions, len(own)), np.uint8)
+    cells[(1,) * rule.dimensions] = own
     for offset, kind in zip(neighbours, around, strict=True):
-        windows[:, *(1 + step for step in reversed(offset))] = examples[kind]
+        cells[tuple(1 + step for step in reversed(offset))] = examples[kind]
+    windows = np.moveaxis(cells, -1, 0)
     outcomes = np.concatenate([next_states(member, windows).reshape(shape) for member in members])
     for axis in range(len(neighbours), 0, -1):
         if not np.diff(outcomes, axis=axis).any():

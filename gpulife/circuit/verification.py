@@ -1,5 +1,7 @@
 """Holding a stencil against its rule."""
 
+from itertools import product
+
 import numpy as np
 
 from gpulife.circuit.interpreter import step_torus
@@ -7,39 +9,37 @@ from gpulife.circuit.stencil import Stencil
 from gpulife.circuit.tables import members_of, next_states
 from gpulife.rules.base import Cells, Rule
 
-_WINDOWS = 2**13
+_SAMPLES = 2**13
 
 
-def _windows(rule: Rule, random: np.random.Generator) -> Cells:
-    """Every neighbourhood if they are few. Otherwise random ones, from uniform to nearly of one state."""
+def _windows(rule: Rule, most_states: int) -> Cells:
     size = 3**rule.dimensions
-    if rule.states**size <= 3**9:
+    if rule.dimensions == 2 and rule.states <= most_states:
         cells = np.indices([rule.states] * size, np.uint8).reshape(size, -1).T
     else:
-        cells = random.integers(0, rule.states, (_WINDOWS, size), np.uint8)
+        # From evenly mixed states to nearly all dead or all alive.
+        random = np.random.default_rng(0)
+        cells = random.integers(0, rule.states, (_SAMPLES, size), np.uint8)
         for state in (1, 0):
-            cells[random.random(cells.shape) < random.random((_WINDOWS, 1)) ** 2] = state
+            cells[random.random(cells.shape) < random.random((_SAMPLES, 1)) ** 2] = state
     return cells.reshape(-1, *[3] * rule.dimensions)
 
 
-def agrees(stencil: Stencil, rule: Rule) -> bool:
-    """Whether the stencil steps each neighbourhood as the rule does, at every place in its block."""
-    random = np.random.default_rng(0)
-    windows, members = _windows(rule, random), members_of(rule)
-    regions = random.integers(0, len(members), len(windows), np.uint16) << rule.planes
-    expected = regions.copy()
-    for region, member in enumerate(members):
-        chosen = regions == region << rule.planes
-        expected[chosen] |= next_states(member, windows[chosen])
+def agrees(stencil: Stencil, rule: Rule, most_states: int = 3) -> bool:
+    """Whether the stencil steps neighbourhoods as the rule does, at every place in its block.
+
+    All of them are tried in two dimensions with up to `most_states` states, and otherwise a random sample.
+    """
+    windows = _windows(rule, most_states)
     # Tiles of 4 by 4, each with a window in its corner, make a torus that blocks divide.
-    tiles = np.pad(windows, [(0, 0)] * (windows.ndim - 2) + [(0, 1)] * 2) | np.expand_dims(
-        regions, tuple(range(1, windows.ndim))
-    )
-    strip = np.moveaxis(tiles, 0, -2)
-    strip = strip.reshape(*strip.shape[:-2], -1)
-    for y in range(len(stencil.outputs)):
-        for x in range(len(stencil.outputs[0])):
-            stepped = step_torus(stencil, np.roll(strip, (y, x), (-2, -1)))
-            if not np.array_equal(stepped[(1,) * (rule.dimensions - 2)][1 + y, 1 + x :: 4], expected):
+    tiles = np.moveaxis(np.pad(windows, [(0, 0)] * (windows.ndim - 2) + [(0, 1)] * 2), 0, -2)
+    strip = tiles.reshape(*tiles.shape[:-2], -1)
+    middle_slice = (1,) * (rule.dimensions - 2)
+    for number, member in enumerate(members_of(rule)):
+        region = np.uint16(number << rule.planes)
+        expected = next_states(member, windows) | region
+        for y, x in product(range(len(stencil.outputs)), range(len(stencil.outputs[0]))):
+            stepped = step_torus(stencil, np.roll(strip, (y, x), (-2, -1)) | region)
+            if not np.array_equal(stepped[middle_slice][1 + y, 1 + x :: 4], expected):
                 return False
     return True
