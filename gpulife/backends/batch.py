@@ -40,7 +40,6 @@ class Batch(ABC):
     A ring keeps the last `remembered` fingerprints. Arguments are `xp` arrays. `chosen` numbers universes.
     """
 
-    xp: Any = np
     shortest_round: int  # generations that repay loading the universes and looking for cycles
 
     def __init__(
@@ -53,7 +52,7 @@ class Batch(ABC):
         remembered: int,
     ) -> None:
         self.machine, self.topology, self.capacity, self.remembered = machine, topology, capacity, remembered
-        self.planes, self.soup_states = planes_of(stencil), soup_states
+        self.stencil, self.planes, self.soup_states = stencil, planes_of(stencil), soup_states
         self.fingerprints = self.xp.empty(capacity * remembered, np.uint64)
 
     def begin(self, masks: Array) -> None:
@@ -85,6 +84,10 @@ class Batch(ABC):
             self._advance(chosen, generation % 2, count, slot)
             generation += count
             self.stepped += count * len(chosen)
+
+    @property
+    def xp(self) -> Any:
+        return np
 
     def to_host(self, array: Array) -> np.ndarray:
         return array

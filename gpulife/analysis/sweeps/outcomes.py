@@ -1,9 +1,7 @@
 """What is measured of each universe, in its plain definition: one grid at a time, under any rule."""
 
 from collections import OrderedDict
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from gpulife.backends import Grid
 
@@ -13,11 +11,11 @@ LONGEST_PERIOD = 2**15  # bounds what must be remembered, however long the run
 class Outcome(NamedTuple):
     """Of one universe, or arrays of many. With no repeat by the last generation, the first two are 0."""
 
-    lifespan: int | np.ndarray  # the first generation that comes again
-    period: int | np.ndarray
-    population: int | np.ndarray  # at the last generation, as is the rest
-    changed: int | np.ndarray
-    digest: int | np.ndarray
+    lifespan: Any  # the first generation that comes again
+    period: Any
+    population: Any  # at the last generation, as is the rest
+    changed: Any
+    digest: Any
 
 
 def follow(grid: Grid, generations: int) -> Outcome:

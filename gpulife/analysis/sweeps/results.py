@@ -4,10 +4,11 @@ import math
 import shlex
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from gpulife.analysis.sweeps.outcomes import Outcome
 from gpulife.analysis.sweeps.rulesets import RuleSet
 from gpulife.backends.memory import size_text
 
@@ -19,14 +20,6 @@ COLUMNS = (
 )
 
 _ROWS_AT_ONCE = 2**14
-
-
-class _Columns(NamedTuple):
-    lifespan: np.ndarray
-    period: np.ndarray
-    population: np.ndarray
-    changed: np.ndarray
-    digest: np.ndarray
 
 
 class Sweep:
@@ -43,7 +36,7 @@ class Sweep:
         self.cell_updates = 0  # those really made: a universe on a cycle is not stepped to the end
         self.size, self.cells = size_text(rules.topology), math.prod(rules.topology.shape)
         self.shape = len(rules), len(densities), len(seeds)
-        self.outcomes = _Columns(*(np.zeros(self.shape, kind) for kind in [np.int64] * 4 + [np.uint64]))
+        self.outcomes = Outcome(*(np.zeros(self.shape, kind) for kind in [np.int64] * 4 + [np.uint64]))
         _, self.period, self.population, _, self.digest = self.outcomes
         self.explodes_by = np.zeros(len(rules), np.int64)  # 0 where small seeds stay small
 

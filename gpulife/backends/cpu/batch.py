@@ -1,6 +1,6 @@
 """A batch on the CPU: a universe in each vector lane, stepped in the first-level cache."""
 
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -28,20 +28,19 @@ def _column_stepper(processor: Processor, stencil: Stencil, widths: Widths) -> i
 class CpuBatch(Batch):
     shortest_round = 32
 
-    def __init__(
-        self,
-        machine: Processor,
-        stencil: Stencil,
-        soup_states: int,
-        topology: Topology,
-        capacity: int,
-        remembered: int,
-    ) -> None:
-        super().__init__(machine, stencil, soup_states, topology, capacity, remembered)
-        own = [min(32, topology.width - x) for x in range(0, topology.width, 32)]
-        left = [32 if topology.kind == "plane" else own[-1], *own[:-1]]
-        self._steppers = np.array([_column_stepper(machine, stencil, w) for w in map(Widths, left, own)])
-        self._step_work = len(own) * topology.height * (8 + len(stencil.nodes)) / 6  # of one vector of them
+    @cached_property
+    def _steppers(self) -> np.ndarray:
+        """The address of each column's function."""
+        own = [min(32, self.topology.width - x) for x in range(0, self.topology.width, 32)]
+        left = [32 if self.topology.kind == "plane" else own[-1], *own[:-1]]
+        return np.array(
+            [_column_stepper(self.machine, self.stencil, each) for each in map(Widths, left, own)]
+        )
+
+    @cached_property
+    def _step_work(self) -> float:
+        """About the nanoseconds that a vector of universes takes for a generation."""
+        return len(self._steppers) * self.topology.height * (8 + len(self.stencil.nodes)) / 6
 
     @classmethod
     def _budget(cls, machine: Processor, stencil: Stencil, topology: Topology) -> int:

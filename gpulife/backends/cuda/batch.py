@@ -1,8 +1,8 @@
 """A batch on a CUDA device: each universe in the registers of a few lanes, with kernels/sweep_step.cu."""
 
 from dataclasses import replace
-from functools import cache
-from typing import NamedTuple
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,19 +82,17 @@ def shape_for(stencil: Stencil, topology: Topology) -> Shape:
 class CudaBatch(Batch):
     shortest_round = 128
 
-    def __init__(
-        self,
-        machine: Device,
-        stencil: Stencil,
-        soup_states: int,
-        topology: Topology,
-        capacity: int,
-        remembered: int,
-    ) -> None:
-        self.xp = machine.xp
-        super().__init__(machine, stencil, soup_states, topology, capacity, remembered)
-        self._shape = shape_for(stencil, topology)
-        self._kernel = self._shape.kernel(machine)
+    @property
+    def xp(self) -> Any:
+        return self.machine.xp
+
+    @cached_property
+    def _shape(self) -> Shape:
+        return shape_for(self.stencil, self.topology)
+
+    @cached_property
+    def _kernel(self) -> Kernel:
+        return self._shape.kernel(self.machine)
 
     @classmethod
     def _budget(cls, machine: Device, stencil: Stencil, topology: Topology) -> int:

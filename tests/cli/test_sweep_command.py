@@ -1,0 +1,87 @@
+import csv
+import json
+import shlex
+
+import pytest
+from PIL import Image
+
+from gpulife.analysis.sweeps import sweep
+from gpulife.cli import execute
+
+
+@pytest.fixture
+def gpulife(capsys):
+    def run(line, status=0):
+        assert execute([*shlex.split(line), "--backend", "cpu"]) == status
+        captured = capsys.readouterr()
+        return captured.err if status else captured.out
+
+    return run
+
+
+def test_json_has_the_rows_of_the_python_sweep(gpulife, tmp_path):
+    options = "-r Life -r B2/S -s 20x10 -d 0.1:0.3:0.1,0.9 -n 2 --seed 7 -g 1e2"
+    printed = json.loads(gpulife(f"sweep {options} --json --output {tmp_path}/rows.json"))
+    expected = sweep(["Life", "B2/S"], "20x10", densities=[0.1, 0.2, 0.3, 0.9], seeds=[7, 8], generations=100)
+    assert printed["rows"] == json.loads((tmp_path / "rows.json").read_text()) == list(expected)
+    assert (printed["backend"], printed["universes"]) == ("cpu", 16)
+
+
+@pytest.mark.parametrize("rule", ["B3/S23..B03/S238", "B03/S23:P21,13", "/2/3"])
+def test_every_saved_row_replays_alone(gpulife, tmp_path, rule):
+    gpulife(f"sweep --rule {rule} --size 21x13 --density 0.35 --seeds 2 -g 333 --output {tmp_path}/rows.csv")
+    with (tmp_path / "rows.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert rows
+    for row in rows:
+        options = " ".join(
+            f"--{name} {row[name]}" for name in ("rule", "size", "density", "seed", "generations")
+        )
+        replayed = json.loads(gpulife(f"run {options} --json"))
+        assert (replayed["digest"], replayed["population"]) == (row["digest"], int(row["population"]))
+
+
+def test_a_few_rows_are_listed_with_a_command_that_replays_one(gpulife):
+    printed = gpulife("sweep --size 20 --seeds 3 --seed 123456 --density 0.123456")
+    command = printed.partition("replay the first: gpulife ")[2]
+    first = printed.splitlines()[1].split()
+    assert first[:3] == ["B3/S23", "0.123456", "123456"]
+    assert json.loads(gpulife(f"{command} --json"))["digest"] == first[-1]
+
+
+def test_many_rows_are_summed_up(gpulife):
+    lines = gpulife("sweep --size 20 --seeds 100 --density 0,1").splitlines()
+    assert [line.split() for line in lines[1:3]] == [
+        ["B3/S23", "0.0", "100", "0", "0", "0", "0", "0", "0", "0"],
+        ["B3/S23", "1.0", "100", "0", "0", "0", "0", "1", "0", "0"],
+    ]
+    pooled = gpulife("sweep --size 20 --rule B3/S..B3/S012345 -g 20").splitlines()[1].split()
+    assert pooled[:3] == ["64", "rules", "0.5"]
+    assert sum(map(int, pooled[3:8])) == 64
+
+
+@pytest.mark.parametrize("options", ["-n 30", "-r Seeds", "-r Life -r Seeds", "-r Life -r Seeds -d 0.5,0.1"])
+def test_each_kind_of_sweep_has_a_plot(gpulife, tmp_path, options):
+    gpulife(f"sweep --size 20 {options} --plot {tmp_path}/plot.png")
+    assert len(Image.open(tmp_path / "plot.png").getcolors(2**24)) > 10
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--density 50", "from 0 to 1"),
+        ("--density 0.1:0.9", "FIRST:LAST:STEP"),
+        ("--density nan", "FIRST:LAST:STEP"),
+        ("--density 0.9:0.1:0.1", "must rise"),
+        ("--density 0:1:1e-99", "more than"),
+        ("--seeds 0", "--seeds"),
+        ("--seed -1", "0 or more"),
+        ("--seeds 1e15", "memory"),
+        ("--output rows.txt", ".csv or .json"),
+        ("--rule B9/S", "B9/S"),
+    ],
+)
+def test_bad_options_get_one_line(gpulife, options, message):
+    error = gpulife(f"sweep {options}", status=1)
+    assert message in error
+    assert error.count("\n") == 1
