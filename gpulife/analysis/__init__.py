@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from gpulife.analysis.settling import Settled as Settled
     from gpulife.analysis.settling import SettlingWatch as SettlingWatch
     from gpulife.analysis.settling import settle as settle
+    from gpulife.analysis.sweeps import Sweep as Sweep
+    from gpulife.analysis.sweeps import sweep as sweep
     from gpulife.analysis.twins import Damage as Damage
     from gpulife.analysis.twins import damage as damage
 
@@ -29,6 +31,8 @@ _HOMES = {
     "settle": "settling",
     "Identity": "identification",
     "identify": "identification",
+    "Sweep": "sweeps",
+    "sweep": "sweeps",
     "Damage": "twins",
     "damage": "twins",
 }

@@ -84,7 +84,7 @@ def damage(
         tables.save_plot(plot, lambda figure: _draw(spread, figure))
     if as_json:
         run = {"rule": str(universe.rule), "backend": universe.backend, "seed": universe.seed}
-        print(json.dumps({**run, "healed": spread.healed, "samples": table.records()}))
+        print(json.dumps({**run, "healed": spread.healed, "samples": list(table.records())}))
         return
     if universe.seed is not None:
         print(f"seed {universe.seed}")

@@ -2,10 +2,10 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from gpulife.errors import InputError
 from gpulife.files import check_writable, replacing
@@ -18,13 +18,13 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 class Table(NamedTuple):
-    """Each value is a str, an int, a float or None."""
+    """Each value is a str, an int, a float or None. The rows are read once, so they may be a generator."""
 
     columns: Sequence[str]
-    rows: Sequence[Sequence[Any]]
+    rows: Iterable[Sequence[Any]]
 
-    def records(self) -> list[dict[str, Any]]:
-        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+    def records(self) -> Iterator[dict[str, Any]]:
+        return (dict(zip(self.columns, row, strict=True)) for row in self.rows)
 
 
 def check_path(path: Path | None, suffixes: Sequence[str]) -> None:
@@ -54,9 +54,10 @@ def _shown(value: Any) -> str:
 
 def show(table: Table) -> None:
     """Print aligned columns, numbers to the right. No cell is cut or wrapped, so any can be copied."""
-    lines = [list(table.columns), *([_shown(value) for value in row] for row in table.rows)]
+    rows = list(table.rows)
+    lines = [list(table.columns), *([_shown(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    numeric = [any(isinstance(row[i], int | float) for row in table.rows) for i in range(len(widths))]
+    numeric = [any(isinstance(row[i], int | float) for row in rows) for i in range(len(widths))]
     for line in lines:
         cells = zip(line, widths, numeric, strict=True)
         print("  ".join(t.rjust(width) if right else t.ljust(width) for t, width, right in cells).rstrip())
@@ -72,13 +73,21 @@ def save_json(value: Any, path: Path) -> None:
         draft.write_text(json.dumps(value) + "\n", encoding="utf-8")
 
 
+def write_json_rows(table: Table, file: TextIO) -> None:
+    """A JSON list with an object for each row, a line at a time."""
+    file.write("[")
+    file.writelines(f"{',' if n else ''}\n{json.dumps(record)}" for n, record in enumerate(table.records()))
+    file.write("\n]")
+
+
 def save(table: Table, path: Path) -> None:
-    """Write a .csv file, or a .json list with an object for each row."""
-    if path.suffix.lower() == ".json":
-        save_json(table.records(), path)
-        return
+    """Write a .csv or a .json file."""
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows(map(_inert, chain([table.columns], table.rows)))
+        if path.suffix.lower() == ".json":
+            write_json_rows(table, file)
+            file.write("\n")
+        else:
+            csv.writer(file, lineterminator="\n").writerows(map(_inert, chain([table.columns], table.rows)))
 
 
 def save_plot(path: Path, draw: Callable[["Figure"], None]) -> None:
