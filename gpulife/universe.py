@@ -17,15 +17,21 @@ from gpulife.backends.words import Array, pieces
 from gpulife.errors import BackendError, InputError, RuleError
 from gpulife.formats import Pattern, arrays, checkpoint
 from gpulife.formats.placing import LIFE, home_of, paint, pattern_in, require_fit
+from gpulife.ranks import Ranks, ranks_of
 from gpulife.rules import Rule, RuleLike, Topology
 from gpulife.windows import Window
 
 
 class Universe:
-    """A grid of cells, its rule and its generation. Make one with `soup`, `empty`, `from_array` or `load`."""
+    """A grid of cells, its rule and its generation. Make one with `soup`, `empty`, `from_array` or `load`.
+
+    Given an mpi4py communicator `comm`, they split the grid among its ranks, which must then act alike.
+    """
 
     def __init__(self, grid: Grid, seed: int | None = None, anchor: Anchor | None = None) -> None:
         """With an `anchor`, `grid` is the occupied part of an unbounded plane or tube."""
+        if anchor is not None:
+            _require_one_process(grid.ranks)
         self._space = grid if anchor is None else Unbounded(grid, Anchor(*anchor))
         self.seed = seed
 
@@ -40,20 +46,25 @@ class Universe:
         density: float = 0.5,
         seed: int | None = None,
         backend: str = "auto",
+        comm: Any = None,
     ) -> Self:
         """Random cells, the same on every backend for one seed. The size may come from the rule's suffix."""
         density = fraction("the density", density)
-        seed = secrets.randbits(32) if seed is None else whole_number("the seed", seed, below=2**64)
+        ranks = ranks_of(comm)
+        seed = whole_number(
+            "the seed", ranks.shared(secrets.randbits(32)) if seed is None else seed, below=2**64
+        )
         rule, size = rule_and_grid(rule), _size(width, height, depth)
         topology = topology_for(rule, size, grows=True)
         if topology is None or (size is None and not _is_bounded(topology)):
             raise InputError("a soup needs a size, or a rule with a grid suffix such as :T512,512")
         if not _is_bounded(topology):
+            _require_one_process(ranks)
             patch = cls.soup(width, height, rule=rule.on(None), density=density, seed=seed, backend=backend)
             universe = cls.from_pattern(pattern_in(patch.box), rule, None, backend)
             universe.seed = seed
             return universe
-        grid = create_grid(backend, rule.on(None), topology)
+        grid = create_grid(backend, rule.on(None), topology, ranks)
         grid.fill_soup(density, seed)
         return cls(grid, seed)
 
@@ -66,14 +77,17 @@ class Universe:
         *,
         rule: RuleLike = LIFE,
         backend: str = "auto",
+        comm: Any = None,
     ) -> Self:
         """Only the rule's background. With no size here or in the rule, it is the unbounded plane."""
         rule = rule_and_grid(rule)
         topology = topology_for(rule, _size(width, height, depth)) or PLANE
-        return cls._blank(backend, rule, topology, range(0), range(0))
+        return cls._blank(backend, ranks_of(comm), rule, topology, range(0), range(0))
 
     @classmethod
-    def from_array(cls, cells: Any, rule: RuleLike = LIFE, backend: str = "auto") -> Self:
+    def from_array(
+        cls, cells: Any, rule: RuleLike = LIFE, backend: str = "auto", *, comm: Any = None
+    ) -> Self:
         """From [height, width] or [depth, height, width] states: a torus, unless the rule has a suffix."""
         rule = rule_and_grid(rule)
         if not hasattr(cells, "shape"):
@@ -83,20 +97,28 @@ class Universe:
         topology = topology_for(rule, shape[::-1], grows=True)
         assert topology is not None
         if not _is_bounded(topology):
-            return cls.from_pattern(replace(Pattern.from_array(cells), true_states=True), rule, None, backend)
-        grid = create_grid(backend, rule.on(None), topology)
+            return cls.from_pattern(
+                replace(Pattern.from_array(cells), true_states=True), rule, None, backend, comm=comm
+            )
+        grid = create_grid(backend, rule.on(None), topology, ranks_of(comm))
         for z, top, band in arrays.bands(arrays.as_array(cells, grid.xp), rule.states):
             grid.write(z * topology.height + top, 0, band)
         return cls(grid)
 
     @classmethod
     def from_pattern(
-        cls, pattern: Pattern, rule: RuleLike | None = None, size: Size | None = None, backend: str = "auto"
+        cls,
+        pattern: Pattern,
+        rule: RuleLike | None = None,
+        size: Size | None = None,
+        backend: str = "auto",
+        *,
+        comm: Any = None,
     ) -> Self:
         """A pattern under its own rule and on its own grid, unless others are given. See `load`."""
         rule, topology, pattern = home_of(pattern, rule, size)
         xs, ys = range(pattern.x, pattern.x + pattern.width), range(pattern.y, pattern.y + pattern.height)
-        universe = cls._blank(backend, rule, topology, xs, ys, pattern.generation)
+        universe = cls._blank(backend, ranks_of(comm), rule, topology, xs, ys, pattern.generation)
         left, top = universe.grid_origin
         corner = (pattern.x - left, pattern.y - top, pattern.z + (topology.depth or 0) // 2)
         box = Box.whole(universe.grid)
@@ -108,10 +130,18 @@ class Universe:
 
     @classmethod
     def _blank(
-        cls, backend: str, rule: Rule, topology: Topology, xs: range, ys: range, generation: int = 0
+        cls,
+        backend: str,
+        ranks: Ranks,
+        rule: Rule,
+        topology: Topology,
+        xs: range,
+        ys: range,
+        generation: int = 0,
     ) -> Self:
         if _is_bounded(topology):
-            return cls(empty_grid(backend, rule.on(None), topology, generation))
+            return cls(empty_grid(backend, rule.on(None), topology, generation, ranks))
+        _require_one_process(ranks)
         space = Unbounded.empty(backend, rule.on(None), topology, xs, ys, generation)
         return cls(space.grid, anchor=space.anchor)
 
@@ -282,10 +312,10 @@ class Universe:
         if backend in (None, old.backend):
             grid = old.blank(old.rule, old.topology)
         else:
-            grid = create_grid(str(backend), old.rule, old.topology)
+            grid = create_grid(str(backend), old.rule, old.topology, old.ranks)
         grid.generation = old.generation
-        for rows, words in pieces(old.rows, old.words):
-            block = old.read_words(rows, words)
+        for rows, words in pieces(old.local.rows, old.words):
+            block = old.local.read_words(rows, words)
             block = block if grid.xp is old.xp else grid.xp.asarray(old.to_host(block))
             grid.write_words(rows.start, words.start, block)
         return type(self)(grid, self.seed, self.anchor)
@@ -316,7 +346,7 @@ class Universe:
         if mode not in get_args(Mode):
             raise InputError(f"unknown mode {mode!r}: choose from {', '.join(get_args(Mode))}")
         if isinstance(pattern, str | os.PathLike):
-            pattern = Pattern.read(pattern)
+            pattern = formats.read_pattern(pattern, self.grid.ranks)
         elif not isinstance(pattern, Pattern):
             pattern = Pattern.from_array(pattern)
         pattern = (pattern.flipped(flip) if flip else pattern).rotated(rotate)
@@ -335,11 +365,11 @@ class Universe:
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write a file in the format that its suffix names, or to standard output for `-`."""
-        formats.save(self._snapshot(), path, format)
+        self.grid.led(lambda: formats.save(self._snapshot(), path, format))
 
     def check_saveable(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Raise now the error that `save` would raise after a long run."""
-        formats.check_saveable(self._snapshot(), path, format)
+        self.grid.led(lambda: formats.check_saveable(self._snapshot(), path, format))
 
     def to_rle(self) -> str:
         """The text that `save` would write to an RLE file."""
@@ -351,6 +381,8 @@ class Universe:
 
     def view(self, **options: Any) -> Any:
         """Open the viewer on this universe."""
+        if self.grid.ranks.size > 1:
+            raise self.grid.ranks.cannot_split("the viewer", "render a picture, or use one process")
         from gpulife.viewer import view
 
         return view(self, **options)
@@ -376,14 +408,17 @@ def load(
     rule: RuleLike | None = None,
     size: Size | None = None,
     backend: str = "auto",
+    *,
+    comm: Any = None,
 ) -> Universe:
     """Open a pattern file, a checkpoint, `-` for standard input, a classic's name or an apgcode.
 
     `rule` replaces the file's rule, and `size` its grid. With no grid from either, the plane is unbounded.
     """
-    if not isinstance(source, str | os.PathLike) or not checkpoint.is_checkpoint(source):
-        return Universe.from_pattern(formats.read_pattern(source), rule, size, backend)
-    grid, metadata = checkpoint.read_checkpoint(source, backend)
+    ranks = ranks_of(comm)
+    if not isinstance(source, str | os.PathLike) or not ranks.shared(checkpoint.is_checkpoint(source)):
+        return Universe.from_pattern(formats.read_pattern(source, ranks), rule, size, backend, comm=ranks)
+    grid, metadata = checkpoint.read_checkpoint(source, backend, ranks)
     universe = Universe(grid, metadata["seed"], metadata["anchor"])
     wanted = topology_for(grid.rule.on(None), size)
     if wanted and wanted.shape != universe.topology.shape:
@@ -409,6 +444,11 @@ def _size(width: int | None, height: int | None, depth: int | None) -> Size | No
     if width is None or height is None:
         raise InputError("a size needs both a width and a height")
     return (width, height) if depth is None else (width, height, depth)
+
+
+def _require_one_process(ranks: Ranks) -> None:
+    if ranks.size > 1:
+        raise ranks.cannot_split("an unbounded grid", "give a size, or a rule such as B3/S23:P4096,4096")
 
 
 def _is_bounded(topology: Topology) -> bool:

@@ -86,7 +86,7 @@ class Box:
     def paint(self, row: int, column: int, block: np.ndarray, mode: Mode = "or") -> None:
         """Combine plain words with the cells from this position on, as far as they lie in the box."""
         top, left = self.rows.start + row, self.columns.start + column
-        rows = overlap(self.rows, range(top, top + block.shape[1]))
+        rows = overlap(overlap(self.rows, self.grid.local.rows), range(top, top + block.shape[1]))
         columns = overlap(self.columns, range(left, left + 64 * block.shape[2]))
         if not rows or not columns:
             return
@@ -94,7 +94,7 @@ class Box:
         block = shifted(block[: self.grid.rule.planes, rows.start - top : rows.stop - top], left % 64)
         inside = column_mask(columns, words)
         block = block[..., words.start - left // 64 : words.stop - left // 64] & inside
-        cells = self._read(rows, words)
+        cells = replace(self, grid=self.grid.local)._read(rows, words)
         if mode != "xor":
             cells &= ~inside if mode == "copy" else ~np.bitwise_or.reduce(block)
         cells[: len(block)] ^= block

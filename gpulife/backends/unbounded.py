@@ -7,6 +7,7 @@ from gpulife.backends import create_grid
 from gpulife.backends.base import Grid
 from gpulife.backends.box import Box, moved
 from gpulife.errors import GridTooLarge, RuleError
+from gpulife.ranks import ALONE, Ranks
 from gpulife.rules import Rule, Topology
 
 PLANE = Topology("torus", 0, 0)
@@ -20,9 +21,11 @@ class Anchor(NamedTuple):
     axes: str  # "xy", or "x" or "y" for a tube
 
 
-def empty_grid(backend: str, rule: Rule, topology: Topology, generation: int = 0) -> Grid:
+def empty_grid(
+    backend: str, rule: Rule, topology: Topology, generation: int = 0, ranks: Ranks = ALONE
+) -> Grid:
     """A bounded grid that holds only the rule's background."""
-    return _emptied(create_grid(backend, rule, topology), generation)
+    return _emptied(create_grid(backend, rule, topology, ranks), generation)
 
 
 def _emptied(grid: Grid, generation: int) -> Grid:

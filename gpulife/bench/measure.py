@@ -18,6 +18,7 @@ from gpulife.bench import golly
 from gpulife.bench.machine import software
 from gpulife.bench.suite import DENSITY, SEED, Case, cases
 from gpulife.errors import BackendError, GridTooLarge, InputError, RuleError
+from gpulife.ranks import ALONE, Ranks, Unsplittable
 from gpulife.universe import Universe
 
 # Slowest first, so that each can afford to repeat what those before it did.
@@ -37,6 +38,9 @@ class Timing:
     seconds: float
     hardware_limit: float | None = None
     agreement: dict[str, bool] = field(default_factory=dict)  # with each engine that it was compared with
+    ranks: int = 1
+    halo_share: float | None = None  # of the time, that the average rank spent waiting on halos
+    halo_bytes: int | None = None  # that a rank sends in a full pass
 
     @property
     def rate(self) -> float:
@@ -62,6 +66,9 @@ class Timing:
             "cell_updates_per_second": self.rate,
             "hardware_limit": self.hardware_limit,
             "share_of_limit": self.share,
+            "ranks": self.ranks,
+            "halo_wait_share": self.halo_share,
+            "halo_bytes": self.halo_bytes,
             "agrees_with": self.compared(agreed=True),
             "differs_from": self.compared(agreed=False),
         }
@@ -89,9 +96,14 @@ def benchmark(
     engines: Sequence[str],
     seconds: float,
     say: Callable[[str], None],
+    ranks: Ranks = ALONE,
 ) -> Results:
     """Step for about `seconds` for each figure. An empty choice stands for the default one."""
-    hardware = _working_engines(engines)
+    if ranks.size > 1:
+        if alone := [name for name in engines if name in (golly.NAME, "numpy")]:
+            raise ranks.cannot_split(alone[0], "time cpu or cuda")
+        engines = [ranks.choose_backend(name) for name in engines or ["auto"]]
+    hardware = ranks.each(lambda: _working_engines(engines))[0]
     chosen = cases(rules, families, sizes, gpu="cuda" in hardware)
     most_cells = {} if engines and sizes else _MOST_CELLS
     timings, refusal = [], "the grids are too large for these backends, or bgolly lacks the rules"
@@ -101,10 +113,12 @@ def benchmark(
         for engine in (engine for engine in hardware if case.cells <= most_cells.get(engine, case.cells)):
             try:
                 timed = (
-                    _time_golly(case, seconds) if engine == golly.NAME else _time(case, engine, seconds, done)
+                    _time_golly(case, seconds)
+                    if engine == golly.NAME
+                    else _time(case, engine, seconds, done, ranks)
                 )
                 done += [timed] if timed else []
-            except (GridTooLarge, RuleError) as error:
+            except (GridTooLarge, RuleError, Unsplittable) as error:
                 refusal = str(error)
                 say(f"{engine} is left out: {refusal}")
         timings += [timing for timing, _ in reversed(done)]
@@ -145,9 +159,11 @@ def _time_golly(case: Case, seconds: float) -> tuple[Timing, str] | None:
     return timing, _fingerprint(run.cells, golly.NAME)
 
 
-def _time(case: Case, backend: str, seconds: float, slower: list[tuple[Timing, str]]) -> tuple[Timing, str]:
-    universe = case.soup(backend)
-    grid = universe.grid
+def _time(
+    case: Case, backend: str, seconds: float, slower: list[tuple[Timing, str]], ranks: Ranks
+) -> tuple[Timing, str]:
+    universe = case.soup(backend, ranks)
+    grid, own = universe.grid, universe.grid.local
     grid.skipping = False  # the dense rate, which does not depend on how soon a soup settles
     grid.prepare(1024, tune=True)
 
@@ -159,15 +175,20 @@ def _time(case: Case, backend: str, seconds: float, slower: list[tuple[Timing, s
         started = time.perf_counter()
         grid.step(generations)
         grid.synchronize()
-        return time.perf_counter() - started
+        return ranks.shared(time.perf_counter() - started)
 
     generations, times = grid.fused, [step_fresh_soup(grid.fused)]
     while times[0] < seconds / _REPEATS / 2:
         generations *= max(2, min(32, round(seconds / _REPEATS / times[0])))
         times = [step_fresh_soup(generations)]
     times += [step_fresh_soup(generations) for _ in range(_REPEATS - 1)]
-    kernel = grid.stepper.describe() if isinstance(grid, PackedGrid) else "reference"
-    timing = Timing(case, backend, kernel, generations, statistics.median(times), hardware_limit(grid))
+    kernel = own.stepper.describe() if isinstance(own, PackedGrid) else "reference"
+    limit = hardware_limit(own)
+    timing = Timing(
+        case, backend, kernel, generations, statistics.median(times), limit and limit * ranks.size
+    )
+    if ranks.size > 1:
+        _add_halos(timing, grid)
     fingerprint = _fingerprint(universe, backend)
 
     for other, expected in slower:
@@ -181,6 +202,12 @@ def _time(case: Case, backend: str, seconds: float, slower: list[tuple[Timing, s
         with contextlib.suppress(RuleError):  # a mixed world's regions may not fit a window
             timing.agreement["numpy (a window)"] = _window_agrees(universe, step_fresh_soup)
     return timing, fingerprint
+
+
+def _add_halos(timing: Timing, grid: Any) -> None:
+    """From the last timed call on a grid that ranks share."""
+    shares, sent = zip(*grid.ranks.gathered((grid.local.waiting_share, grid.local.halo_bytes)), strict=True)
+    timing.ranks, timing.halo_share, timing.halo_bytes = len(shares), statistics.mean(shares), max(sent)
 
 
 def _window_agrees(universe: Universe, step_fresh_soup: Callable[[int], float]) -> bool:

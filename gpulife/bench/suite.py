@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from gpulife.arguments import Size, sides, topology_for
 from gpulife.errors import InputError
+from gpulife.ranks import ALONE, Ranks
 from gpulife.rules import Rule, Topology, parse_rule, rule_from_function
 from gpulife.rules.topology import parse_topology
 from gpulife.universe import LIFE, Universe
@@ -34,8 +35,8 @@ class Case(NamedTuple):
     def cells(self) -> int:
         return math.prod(self.topology.shape)
 
-    def soup(self, backend: str) -> Universe:
-        return Universe.soup(rule=self.rule, density=DENSITY, seed=SEED, backend=backend)
+    def soup(self, backend: str, ranks: Ranks = ALONE) -> Universe:
+        return Universe.soup(rule=self.rule, density=DENSITY, seed=SEED, backend=backend, comm=ranks)
 
 
 def _random_map() -> str:

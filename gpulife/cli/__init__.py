@@ -15,6 +15,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from gpulife.cli import job
 from gpulife.errors import GpulifeError
 from gpulife.runs.progress import printable
 from gpulife.runs.signals import Signalled
@@ -104,6 +105,9 @@ def execute(arguments: Sequence[str]) -> int:
 def main() -> NoReturn:
     # Searching Numba's many objects for garbage, as it loads and again at exit, is a third of a small run.
     gc.set_threshold(50_000)
-    status = execute(sys.argv[1:])
+    arguments = sys.argv[1:]
+    status = (
+        job.execute_together(arguments, execute, fail) if job.launched_tasks() > 1 else execute(arguments)
+    )
     gc.freeze()
     sys.exit(status)

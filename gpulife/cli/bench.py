@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gpulife.cli import sources, tables
+from gpulife.cli import job, sources, tables
 from gpulife.errors import BackendError
 from gpulife.runs.durations import parse_duration
 from gpulife.runs.progress import Progress, rate_text
@@ -55,7 +55,9 @@ def bench(
     from gpulife.bench.measure import benchmark
     from gpulife.bench.plot import draw_bench
 
-    results = benchmark(rules or [], families or [], sizes or [], backends or [], seconds, Progress().say)
+    results = benchmark(
+        rules or [], families or [], sizes or [], backends or [], seconds, Progress().say, job.ranks()
+    )
     record = results.record()
     if as_json:
         print(json.dumps(record))
@@ -88,8 +90,18 @@ def _table(timings: "list[Timing]") -> tables.Table:
             rate_text(timing.rate).rjust(9),
             f"{timing.rate / min(rivals):,.0f}x".rjust(8) if timing.rate >= 1.5 * min(rivals) else "",
             "" if timing.share is None else f"{timing.share:8.0%}",
+            *([] if timing.halo_share is None else [f"{timing.halo_share:9.1%}"]),
             f"NO: differs from {wrong}" if wrong else timing.compared(agreed=True) or "(not compared)",
         ]
 
-    columns = ["rule", "size", "backend", "updates/s", "speed-up", "of limit", "agrees with"]
+    columns = [
+        "rule",
+        "size",
+        "backend",
+        "updates/s",
+        "speed-up",
+        "of limit",
+        *["halo wait"] * (timings[0].ranks > 1),
+        "agrees with",
+    ]
     return tables.Table(columns, [row(timing) for timing in timings])

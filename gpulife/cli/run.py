@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
-from gpulife.cli import fail, sources, tables
+from gpulife.cli import fail, job, sources, tables
 from gpulife.errors import InputError
 from gpulife.runs.durations import parse_duration
 
@@ -95,9 +95,9 @@ def run(
         census_output=census_output,
         quiet=quiet,
     )
-    _check_figures(plan)
+    job.ranks().first(partial(_check_figures, plan))
     report = carry_out(plan)
-    _save_figures(plan, report)
+    job.ranks().first(partial(_save_figures, plan, report))
     if as_json:
         print(json.dumps(report.record()))
     else:

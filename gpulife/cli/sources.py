@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gpulife.cli import job
 from gpulife.errors import InputError
 
 if TYPE_CHECKING:
@@ -74,6 +75,10 @@ def choose_backend(backend: str, gpu: int | None) -> str:
     """The backend to ask for, having selected the GPU. Naming a GPU rules out the fall-back to the CPU."""
     if gpu is None:
         return backend
+    if job.ranks().size > 1:
+        raise InputError(
+            "each rank takes a GPU by its local rank: limit them with CUDA_VISIBLE_DEVICES, not --gpu"
+        )
     if backend not in ("auto", "cuda"):
         raise InputError(f"--gpu cannot go with --backend {backend}")
     from gpulife import backends
@@ -87,7 +92,7 @@ def source_of(
 ) -> "Source":
     from gpulife.runs.source import Source
 
-    return Source(pattern, rule, size, density, seed)
+    return Source(pattern, rule, size, density, seed, job.ranks())
 
 
 def open_universe(

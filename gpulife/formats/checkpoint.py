@@ -14,6 +14,7 @@ from gpulife.backends import create_grid
 from gpulife.backends.base import Grid
 from gpulife.errors import FormatError
 from gpulife.formats.checkpoint_bands import Band, Damage, read_bands
+from gpulife.ranks import ALONE, Ranks
 from gpulife.rules import Rule, Topology, parse_rule
 from gpulife.rules.topology import parse_topology
 
@@ -65,9 +66,9 @@ def damaged(folder: Path, cause: object) -> FormatError:
     return FormatError(f"the checkpoint {folder} is damaged: {cause}")
 
 
-def read_manifest(folder: Path) -> Manifest:
+def read_manifest(folder: Path, ranks: Ranks = ALONE) -> Manifest:
     try:
-        record = json.loads((folder / MANIFEST).read_bytes())
+        record = json.loads(ranks.first((folder / MANIFEST).read_bytes))
     except FileNotFoundError:
         raise FormatError(f"{folder} is a folder, but no checkpoint: it has no {MANIFEST}") from None
     except OSError as error:
@@ -111,11 +112,11 @@ def _topology(suffix: str) -> Topology:
     return topology
 
 
-def read_grid(folder: Path, manifest: Manifest, backend: str) -> Grid:
-    grid = create_grid(backend, manifest.rule, manifest.topology)
+def read_grid(folder: Path, manifest: Manifest, backend: str, ranks: Ranks = ALONE) -> Grid:
+    grid = create_grid(backend, manifest.rule, manifest.topology, ranks)
     grid.generation = manifest.generation
     try:
-        read_bands(folder, manifest.bands, grid, grid.rows)
+        ranks.each(lambda: read_bands(folder, manifest.bands, grid, grid.local.rows))
     except Damage as damage:
         raise damaged(folder, damage) from None
     except OSError as error:
@@ -123,14 +124,16 @@ def read_grid(folder: Path, manifest: Manifest, backend: str) -> Grid:
     return grid
 
 
-def read_checkpoint(path: str | os.PathLike[str], backend: str = "auto") -> tuple[Grid, Record]:
+def read_checkpoint(
+    path: str | os.PathLike[str], backend: str = "auto", ranks: Ranks = ALONE
+) -> tuple[Grid, Record]:
     """The grid and its metadata. A run may go on saving to the folder meanwhile."""
     folder = folder_of(path)
-    manifest = read_manifest(folder)
+    manifest = read_manifest(folder, ranks)
     while True:
         try:
-            return read_grid(folder, manifest, backend), manifest.metadata
+            return read_grid(folder, manifest, backend, ranks), manifest.metadata
         except FormatError:
-            overtaken, manifest = manifest, read_manifest(folder)
+            overtaken, manifest = manifest, read_manifest(folder, ranks)
             if manifest.bands == overtaken.bands:
                 raise

@@ -1,7 +1,8 @@
 """Saving to a checkpoint folder so that a crash at any moment leaves the last checkpoint whole.
 
 A save creates an empty draft manifest, writes its bands under new names, fills the draft and renames it to
-manifest.json. That rename is the commit. Only then are the bands of other saves removed.
+manifest.json. That rename is the commit. Only then are the bands of other saves removed. Under MPI each
+rank writes its own bands, and the first does everything else.
 """
 
 import contextlib
@@ -10,12 +11,14 @@ import re
 import secrets
 import sys
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from gpulife.backends.base import Grid
 from gpulife.errors import InputError
 from gpulife.formats.checkpoint import MANIFEST, Manifest, Record, damaged, folder_of, read_manifest
 from gpulife.formats.checkpoint_bands import FILE_NAME, write_bands
+from gpulife.ranks import ALONE, Ranks
 
 _DRAFT_NAME = re.compile(r"manifest-(?P<token>[0-9a-f]{16})\.draft")
 
@@ -23,30 +26,42 @@ _DRAFT_NAME = re.compile(r"manifest-(?P<token>[0-9a-f]{16})\.draft")
 class CheckpointWriter:
     """A folder that `claim` has reserved. It removes no file but its own bands and drafts."""
 
-    def __init__(self, folder: Path, descriptor: int | None) -> None:
+    def __init__(self, folder: Path, descriptor: int | None, ranks: Ranks) -> None:
         self.folder = folder
-        self._descriptor = descriptor
-        self.manifest = read_manifest(folder) if os.path.lexists(folder / MANIFEST) else None
+        self._descriptor, self._ranks = descriptor, ranks
+        has_manifest = ranks.shared(os.path.lexists(folder / MANIFEST))
+        self.manifest = read_manifest(folder, ranks) if has_manifest else None
+        draft = ranks.first(self._try_folder)
+        is_shared = all(ranks.each(draft.exists))
+        ranks.first(draft.unlink)
+        if not is_shared:
+            raise InputError(f"some ranks cannot see the checkpoint {folder}: put it on a shared file system")
+
+    def _try_folder(self) -> Path:
         if self.manifest is None and {*self._files(FILE_NAME).values()} - {
             *self._files(_DRAFT_NAME).values()
         }:
             # Bands with no draft were once committed, so this is no first save that was cut short.
-            raise damaged(folder, f"{MANIFEST} is missing")
-        self._draft(secrets.token_hex(8)).unlink()
+            raise damaged(self.folder, f"{MANIFEST} is missing")
+        return self._draft(secrets.token_hex(8))
 
     def save(self, grid: Grid, metadata: Record) -> None:
-        token = secrets.token_hex(8)
+        ranks, own = self._ranks, grid.local
+        token = ranks.shared(secrets.token_hex(8))
         try:
-            self._sweep()  # what a killed save left would take this one's room
-            draft = self._draft(token)
-            bands = write_bands(self.folder, token, grid, grid.rows)
-            self._commit(draft, Manifest(grid.rule, grid.topology, grid.generation, bands, metadata))
+            ranks.first(self._sweep)  # what a killed save left would take this one's room
+            draft = ranks.first(lambda: self._draft(token))
+            bands = list(chain(*ranks.each(lambda: write_bands(self.folder, token, own, own.rows))))
+            manifest = Manifest(grid.rule, grid.topology, grid.generation, bands, metadata)
+            ranks.first(lambda: self._commit(draft, manifest))
+            self.manifest = manifest
         except OSError as error:
             kept = f"; that of generation {self.manifest.generation:,} is whole" if self.manifest else ""
             raise InputError(f"cannot write the checkpoint {self.folder}: {error.strerror}{kept}") from error
         finally:
-            with contextlib.suppress(OSError):
-                self._sweep()
+            if not ranks.rank:
+                with contextlib.suppress(OSError):
+                    self._sweep()
 
     def _draft(self, token: str) -> Path:
         draft = self.folder / f"manifest-{token}.draft"
@@ -84,11 +99,12 @@ class CheckpointWriter:
 
 
 @contextlib.contextmanager
-def claim(path: Path) -> Iterator[CheckpointWriter]:
+def claim(path: Path, ranks: Ranks = ALONE) -> Iterator[CheckpointWriter]:
     """Make the folder if need be, prove that it can be written, and keep other runs out of it."""
     folder = folder_of(path)
     with contextlib.ExitStack() as stack:
-        try:
+
+        def reserve() -> int | None:
             if folder.exists() and not folder.is_dir():
                 raise InputError(
                     f"cannot write the checkpoint {folder}: it is a file, and a checkpoint is a folder"
@@ -96,7 +112,10 @@ def claim(path: Path) -> Iterator[CheckpointWriter]:
             if not folder.exists():
                 folder.mkdir()
                 stack.callback(_remove_if_empty, folder)
-            writer = CheckpointWriter(folder, stack.enter_context(_locked(folder)))
+            return stack.enter_context(_locked(folder))
+
+        try:
+            writer = CheckpointWriter(folder, ranks.first(reserve), ranks)
         except OSError as error:
             raise InputError(f"cannot write the checkpoint {folder}: {error.strerror}") from error
         yield writer

@@ -4,21 +4,25 @@ import os
 import re
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 
 from gpulife.errors import FormatError, InputError
 from gpulife.formats import apgcode, library, life105, life106, macrocell, npy, plaintext, rle, rle3
 from gpulife.formats.pattern import FURTHEST, Pattern
 from gpulife.formats.source import NPY_MAGIC, PNG_MAGIC, Data, cleaned, decoded, read_bytes, user_path
+from gpulife.ranks import ALONE, Ranks
 
 _VERSION = re.compile(rb"\s*+#(Life 1\.0[56]|MCell)", re.IGNORECASE)
 _ONE_WORD = re.compile(rb"(\w++)\s*+\Z")
 
 
-def read_pattern(source: str | os.PathLike[str]) -> Pattern:
+def read_pattern(source: str | os.PathLike[str], ranks: Ranks = ALONE) -> Pattern:
     """From a path, `-` for standard input or, if no file has that name, a classic's name or an apgcode."""
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a pattern's source is a path or a name, not {type(source).__name__}")
     name = os.fspath(source)
+    if ranks.size > 1:
+        return _read_together(name, ranks)
     path = None if name == "-" else user_path(name)
     if "\n" in name or "\0" in name:
         raise InputError("a pattern's source is a path or a name: for a file's text, use Pattern.from_text")
@@ -36,6 +40,18 @@ def read_pattern(source: str | os.PathLike[str]) -> Pattern:
         raise InputError(f"cannot read {name[:200]}: {error.strerror or error}") from None
     except InputError as error:
         raise FormatError(f"{name[:200] if path else 'standard input'}: {error}") from None
+
+
+def _read_together(name: str, ranks: Ranks) -> Pattern:
+    """Each rank reads a file for itself. Standard input or a pipe reaches only the first."""
+
+    def portable() -> Pattern:
+        pattern = read_pattern(name)
+        return replace(pattern, blocks=partial(iter, list(pattern.blocks())))
+
+    if name != "-" and ranks.shared(os.path.isfile(user_path(name))):  # noqa: PTH113
+        return ranks.own(partial(read_pattern, name))
+    return ranks.first(portable)
 
 
 def parse_pattern(text: str) -> Pattern:

@@ -25,7 +25,7 @@ class Control:
     """The time limit counts from when this is made."""
 
     def __init__(self, plan: Plan, signals: Signals) -> None:
-        self._signals = signals
+        self._signals, self._ranks = signals, plan.source.ranks
         self._interval = plan.checkpoint_every if plan.checkpoint else math.inf
         self._deadline = time.monotonic() + (math.inf if plan.time_limit is None else plan.time_limit)
         self._next_save = time.monotonic() + self._interval
@@ -39,7 +39,9 @@ class Control:
         save = now >= self._next_save
         if self._signals.save_asked:
             save, self._signals.save_asked = True, False
-        return Decision(stride, save, now >= self._deadline, self._signals.stop)
+        own = Decision(stride, save, now >= self._deadline, self._signals.stop)
+        strides, saves, late, stops = zip(*self._ranks.gathered(own), strict=True)
+        return Decision(min(strides), any(saves), any(late), next(filter(None, stops), None))
 
     def stepped(self, generations: int, seconds: float) -> None:
         affordable = generations * CALL_SECONDS / max(seconds, 1e-9)

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import tempfile
 import time
 from dataclasses import asdict
@@ -24,16 +25,16 @@ OWN_STATS = "gpulife-stats.csv"  # in the checkpoint folder, when there is a plo
 
 def carry_out(plan: Plan) -> Report:
     """Run to the end, and write the output. A signal raises Signalled, once the checkpoint is saved."""
-    signals = Signals()
+    signals, ranks = Signals(), plan.source.ranks
     control = Control(plan, signals)
     with contextlib.ExitStack() as stack:
         stack.enter_context(signals.installed())
-        writer = stack.enter_context(claim(plan.checkpoint)) if plan.checkpoint else None
-        with signals.deferred() if writer else contextlib.nullcontext():
+        writer = stack.enter_context(claim(plan.checkpoint, ranks)) if plan.checkpoint else None
+        with signals.deferred() if writer or ranks.size > 1 else contextlib.nullcontext():
             run = Run(plan, begin(plan, writer), control, writer, stack)
             run.step_to_the_end()
-        if signals.stop:
-            raise Signalled(signals.stop, f"at generation {run.universe.generation:,}; {how_to_go_on(plan)}")
+        if stop := next(filter(None, ranks.gathered(signals.stop)), None):
+            raise Signalled(stop, f"at generation {run.universe.generation:,}; {how_to_go_on(plan)}")
         return run.conclude()
 
 
@@ -55,6 +56,7 @@ class Run:
         """Whatever can be refused is refused here, before a file is touched or a generation stepped."""
         self.plan, self.start, self.control, self.writer = plan, start, control, writer
         self.universe = universe = start.universe
+        self.ranks = universe.grid.ranks
         self.progress = stack.enter_context(contextlib.closing(Progress(plan.quiet)))
         self.limit = plan.generation_limit(start.earlier.get("generations"))
         self.goal = None if self.limit is None else start.identity["generation"] + self.limit
@@ -69,23 +71,31 @@ class Run:
             self.report.settled = analysis.Settled(**start.earlier["settled"])
         elif plan.until_settled:
             self.watch = analysis.SettlingWatch(universe, restart=start.restart)
-        self.stats = self._open_stats(stack) if plan.stats or plan.plot else None
+        self.stats = None
+        if plan.stats or plan.plot:
+            self.stats = self.ranks.own(lambda: self._open_stats(stack))
+            self._start_stats(self.stats)
 
     def _open_stats(self, stack: contextlib.ExitStack) -> StatsFile:
         path, earlier = self.plan.stats, self.start.earlier.get("stats")
-        if path is None:
+        if self.ranks.rank:  # the first rank keeps the file
+            path = Path(os.devnull)
+        elif path is None:
             folder = self.writer.folder if self.writer else stack.enter_context(tempfile.TemporaryDirectory())
             path = Path(folder, OWN_STATS)
         elif self.plan.plot and path.exists() and not path.is_file():
             raise InputError(
                 f"--plot reads the statistics back, so --stats must be a file, and {path} is not"
             )
-        stats = stack.enter_context(contextlib.closing(StatsFile(path, self.plan.stats_every, earlier)))
-        if not stats.continued:
+        return stack.enter_context(contextlib.closing(StatsFile(path, self.plan.stats_every, earlier)))
+
+    def _start_stats(self, stats: StatsFile) -> None:
+        if not self.ranks.shared(stats.continued):
             self._sample(stats, self.universe.population, changed=0)
             if self.start.earlier:
-                self.progress.say(f"{path} has no earlier rows, so starts at the checkpoint's generation")
-        return stats
+                self.progress.say(
+                    f"{stats.path} has no earlier rows, so starts at the checkpoint's generation"
+                )
 
     def step_to_the_end(self) -> None:
         universe, report = self.universe, self.report
@@ -121,15 +131,16 @@ class Run:
             self.universe.save(self.plan.output)
         if self.plan.census:
             self.report.census = analysis.census(self.universe)
-        if self.plan.plot and self.stats:
+        if self.plan.plot and self.stats and not self.ranks.rank:
             self.report.stats = self.stats.table()
         return self.report
 
     def _announce(self) -> None:
         universe = self.universe
         problem = self.plan.backend == "auto" and cuda_problem()
+        ranks = f"{self.ranks.size} ranks, " if self.ranks.size > 1 else ""
         reason = f", as {problem}" if problem else ""
-        self.progress.say(f"{title(universe)}; backend {universe.backend}{reason}")
+        self.progress.say(f"{title(universe)}; {ranks}backend {universe.backend}{reason}")
         if self.start.earlier:
             self.progress.say(f"resuming from generation {universe.generation:,} in {self.plan.checkpoint}")
 
@@ -183,7 +194,7 @@ class Run:
         return {
             "start": self.start.identity,
             "generations": self.limit,
-            "stats": self.stats.record() if self.stats else earlier.get("stats"),
+            "stats": self.ranks.first(self.stats.record) if self.stats else earlier.get("stats"),
             "settled": settled and asdict(settled),
         }
 
@@ -199,8 +210,8 @@ class Run:
             if self.writer:
                 self._save(self.writer)
                 return f"its state is saved in {self.writer.folder}"
-            folder = Path(tempfile.mkdtemp(".checkpoint", "gpulife-", dir=".")).name
-            with claim(Path(folder)) as writer:
+            folder = self.ranks.first(lambda: Path(tempfile.mkdtemp(".checkpoint", "gpulife-", dir=".")).name)
+            with claim(Path(folder), self.ranks) as writer:
                 self._save(writer)
             return f"its state is saved in {folder}, and `gpulife run --checkpoint {folder}` continues it"
         except (GpulifeError, OSError) as error:

@@ -58,6 +58,7 @@ class Report:
             "origin": list(universe.origin),
             "bounded": universe.bounded,
             "backend": universe.backend,
+            "ranks": universe.grid.ranks.size,
             "seed": universe.seed,
             "generation": universe.generation,
             "population": universe.population,

@@ -26,7 +26,7 @@ def begin(plan: Plan, writer: CheckpointWriter | None) -> Start:
         return _resume(plan, writer.folder, writer.manifest)
     if plan.source.pattern is None:
         soup = plan.source.soup()
-        return Start(soup.open(plan.backend), {"generation": 0, "density": soup.density})
+        return Start(soup.open(plan.backend, plan.source.ranks), {"generation": 0, "density": soup.density})
     universe = plan.source.open(plan.backend)
     return Start(universe, _pattern_identity(universe) if writer else {"generation": universe.generation})
 
@@ -55,7 +55,7 @@ def _resume(plan: Plan, folder: Path, manifest: Manifest) -> Start:
     saved_soup = None
     if "density" in identity:
         saved_soup = Soup(rule.on(manifest.topology), identity["density"], manifest.metadata["seed"])
-    restart = (lambda: saved_soup.open(plan.backend)) if saved_soup else None
+    restart = (lambda: saved_soup.open(plan.backend, source.ranks)) if saved_soup else None
 
     if _is_only(source, folder):
         pass
@@ -79,7 +79,7 @@ def _resume(plan: Plan, folder: Path, manifest: Manifest) -> Start:
             f"the checkpoint {folder} is {manifest.generation - identity['generation']:,} generations into "
             f"its run, already past --generations {plan.generations}, which counts from the run's start"
         )
-    grid = read_grid(folder, manifest, plan.backend)
+    grid = read_grid(folder, manifest, plan.backend, source.ranks)
     universe = Universe(grid, manifest.metadata["seed"], manifest.metadata["anchor"])
     return Start(universe, identity, earlier, restart)
 

@@ -1,10 +1,11 @@
 """Where a run starts: a pattern or a soup."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gpulife.arguments import Size, topology_for
 from gpulife.errors import InputError
+from gpulife.ranks import ALONE, Ranks
 from gpulife.rules import Rule, parse_rule
 from gpulife.universe import LIFE, Universe, load
 
@@ -16,8 +17,10 @@ class Soup(NamedTuple):
     density: float
     seed: int | None
 
-    def open(self, backend: str) -> Universe:
-        return Universe.soup(rule=self.rule, density=self.density, seed=self.seed, backend=backend)
+    def open(self, backend: str, ranks: Ranks) -> Universe:
+        return Universe.soup(
+            rule=self.rule, density=self.density, seed=self.seed, backend=backend, comm=ranks
+        )
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Source:
     size: Size | None = None
     density: float | None = None
     seed: int | None = None
+    ranks: Ranks = field(default=ALONE, compare=False)  # those that will share the grid
 
     def __post_init__(self) -> None:
         if self.pattern is not None and (self.density, self.seed) != (None, None):
@@ -44,5 +48,5 @@ class Source:
 
     def open(self, backend: str, default_size: Size | None = None) -> Universe:
         if self.pattern is None:
-            return self.soup(default_size).open(backend)
-        return load(self.pattern, self.rule, self.size, backend)
+            return self.soup(default_size).open(backend, self.ranks)
+        return load(self.pattern, self.rule, self.size, backend, comm=self.ranks)

@@ -28,7 +28,7 @@ def split_grid(backend: str, rule: Rule, topology: Topology, ranks: Ranks) -> "S
 
 
 class SplitGrid(Grid):
-    """Every rank is told the result of a read. A write sends nothing: each rank keeps the rows that it holds."""
+    """Every rank is told the result of a read. A write sends nothing: each keeps the rows that it holds."""
 
     ranks: MpiRanks
 
@@ -85,7 +85,8 @@ class SplitGrid(Grid):
         try:
             if self.ranks.rank == 0:
                 return self.ranks.shared(Outcome.of(work)).result()
-            while not isinstance(order := self.ranks.shared(None), Outcome):
+            order: Any = None
+            while not isinstance(order := self.ranks.shared(order), Outcome):
                 name, arguments = order
                 getattr(self, name)(*arguments)
             return order.result()

@@ -57,7 +57,7 @@ class PinnedCarrier(Carrier):
     """Takes a GPU's messages through pinned host memory. The copies are queued like kernels."""
 
     def buffer(self, shape: tuple[int, int]) -> Array:
-        import cupyx
+        import cupyx  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
         return cupyx.empty_pinned(shape, np.uint32)
 

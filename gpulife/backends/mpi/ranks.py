@@ -67,7 +67,7 @@ class MpiRanks(Ranks):
 
     @contextlib.contextmanager
     def together(self) -> Iterator[None]:
-        """Around communication. Once a rank has left it halfway, nothing that they exchange can be trusted."""
+        """Around communication. Once a rank has left it halfway, no later message can be trusted."""
         if not self.in_step:
             raise OutOfStep("the ranks are out of step since an interruption: resume from a checkpoint")
         try:

@@ -17,7 +17,7 @@ _QUESTION, _ANSWER = 2, 3
 
 
 class RemoteGrid(Grid):
-    """The whole grid, only to be read. A rank answers the others whenever it reads, and when it has finished."""
+    """The whole grid, only to be read. A rank answers the others whenever it reads, and at the end."""
 
     def __init__(self, slab: Slab) -> None:
         super().__init__(slab.rule, slab.topology)

@@ -84,9 +84,15 @@ class Slab(PackedGrid):
             super().step(generations)
             self._seconds_stepped = time.perf_counter() - started
 
-    def halo_costs(self) -> tuple[float, int]:
-        """The share of the last `step` spent waiting with nothing to compute, and the bytes sent in a full pass."""
-        return self._seconds_waited / self._seconds_stepped, self._halo(self._depths[-1]).bytes_sent
+    @property
+    def waiting_share(self) -> float:
+        """How much of the last `step` was spent idle, waiting on halos."""
+        return self._seconds_waited / self._seconds_stepped
+
+    @property
+    def halo_bytes(self) -> int:
+        """What this rank sends in a full pass."""
+        return self._halo(self.stepper.depth_for(2**62)).bytes_sent
 
     def _depth_for(self, generations: int) -> int:
         return self._depths[min(generations, len(self._depths)) - 1]
