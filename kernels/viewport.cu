@@ -16,7 +16,7 @@ KERNEL sample(Array<const u64> cells, Layout layout, Query query, Array<const u6
     const i64 side = 1ll << query.level, plane_size = layout.plane_size / 2;
     const u64 flip = -u64(query.background);
     for_each(query.rows, query.columns, [&](i64 row, i64 column) {
-        const i64 top = (query.top + row) * side, bottom = lesser(top + side, layout.height);
+        const i64 top = (query.top + row) * side - layout.first_row, bottom = lesser(top + side, layout.height);
         const i64 left = (query.left + column) * side, right = lesser(left + side, layout.width);
         const u64 block = masks[left % 64 >> query.level];
         i64 count = 0;

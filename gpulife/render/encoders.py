@@ -17,7 +17,7 @@ _SLOWEST, _FASTEST = 0.01, 240
 
 
 def image_of(pixels: np.ndarray) -> Image.Image:
-    return Image.frombuffer("RGB", pixels.shape[::-1], np.ascontiguousarray(pixels).data, "raw", "BGRX", 0, 1)
+    return Image.frombuffer("RGB", pixels.shape[::-1], np.ascontiguousarray(pixels), "raw", "BGRX", 0, 1)
 
 
 def _paletted(pixels: np.ndarray, image: Image.Image) -> Image.Image | None:

@@ -55,7 +55,7 @@ def sample(cells: Any, layouts: Any, queries: Any, masks: Any, out: Any) -> None
         places[column] = ((x & (1 << run_level) - 1) >> level) * runs + (x >> run_level) - first_run
     flip = U32(-query.background)
     for row in range(query.rows):
-        top = query.top + row << level
+        top = (query.top + row << level) - layout.first_row
         rows = range(top, min(layout.height, top + (1 << level)), query.row_step)
         for i in range(fields * runs):
             counts[i], lowest[i] = 0, 255 if planes > 1 else 1

@@ -130,12 +130,9 @@ def picture_size(size: Size) -> tuple[int, int]:
 def _checked_region(universe: "Universe", numbers: Sequence[int]) -> Region:
     if len(numbers) != 4:
         raise InputError(f"a region is x, y, width and height, not {len(numbers)} numbers")
-    lowest = None, None, 1, 1
+    fields = zip(Region._fields, numbers, (None, None, 1, 1), strict=True)
     region = Region(
-        *(
-            whole_number(f"a region's {name}", *pair, 2**40)
-            for name, *pair in zip(Region._fields, numbers, lowest, strict=True)
-        )
+        *(whole_number(f"a region's {name}", value, least, 2**36) for name, value, least in fields)
     )
     topology = universe.topology
     for start, length, side in (

@@ -1,5 +1,6 @@
 """From a grid and a camera to pixels, on the processor that holds the grid."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
@@ -48,6 +49,7 @@ class Viewport:
     def __init__(self) -> None:
         self._painter: Painter | None = None
         self._grid_kind: object = None
+        self.shape = 0, 0  # of the last look: height and width
         self.forget()
 
     def forget(self) -> None:
@@ -101,14 +103,13 @@ class Viewport:
         return self._painter.to_host(target)
 
     def _start(self, painter: Painter) -> None:
+        """Tables and colours are kept in the grid's kind of memory for as long as they stay the same."""
+
         @lru_cache(1)
         def tables(*view: Any) -> tuple[Axis, Axis, list[Array]]:
             across, down = rasterise(*view)
-            return (
-                across,
-                down,
-                [*map(painter.xp.asarray, (across.pixels, across.strips, down.pixels, down.strips))],
-            )
+            arrays = across.pixels, across.strips, down.pixels, down.strips
+            return across, down, [painter.xp.asarray(array) for array in arrays]
 
         @lru_cache(2)
         def colours(*look: Any) -> tuple[Array, int]:
@@ -146,4 +147,4 @@ def _thinned(query: Query, words: int) -> Query:
     row_step = 1
     while cost > words and row_step < side:
         cost, row_step = cost / 2, 2 * row_step
-    return replace(query, row_step=row_step, slices=query.slices[:: int(cost // words) + 1])
+    return replace(query, row_step=row_step, slices=query.slices[:: math.ceil(cost / words)])

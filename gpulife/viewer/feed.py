@@ -29,6 +29,8 @@ class Feed:
     ) -> None:
         """One frame's work. With `lockstep`, wait for the frame's generations however long they take."""
         simulation, changed = self._simulation, False
+        if last:
+            simulation.finish()
         # A burst of several passes may overtake a look, and mix later rows into it. The burst's end changes
         # the version, so the next frame mends that.
         with simulation.holding(None if lockstep else _PATIENCE) as work:

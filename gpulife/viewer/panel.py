@@ -99,6 +99,7 @@ class Panel:
             imgui.end_group()
 
     def _plot(self, tall: float) -> None:
+        imgui.dummy((0, self._theme.scale))
         history = self._session.simulation.history or [(0, 0)]
         generations, populations = np.array(history, float).T.copy()
         implot.push_style_var(implot.StyleVar.PLOT_PADDING, (0, 0))

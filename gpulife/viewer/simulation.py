@@ -10,6 +10,7 @@ from numbers import Real
 from typing import Literal, NamedTuple
 
 from gpulife import backends
+from gpulife.backends import Grid
 from gpulife.errors import GpulifeError, InputError
 from gpulife.render.camera import Region
 from gpulife.render.scene import Scene, occupied
@@ -18,7 +19,9 @@ from gpulife.universe import Universe
 NOMINAL_FRAME = 1 / 60  # seconds; it paces the speeds of less than a generation a frame
 
 _BURST_SECONDS = 0.006  # what a frame may have to wait for
-_LONGEST_BURST_SECONDS = 0.5  # allowed for one full pass, which is far faster than its generations singly
+# Allowed for one full pass, which is far faster than its generations singly. The host draws beside a long
+# burst, but a GPU has to finish it first.
+_LONGEST_HOST_BURST, _LONGEST_GPU_BURST = 0.5, 0.025
 _COUNTING_SHARE = 0.04  # of the time, at most
 _RATE_SECONDS = 1.0
 _HISTORY_POINTS = 400
@@ -57,7 +60,7 @@ class Simulation:
         self._work: Work = "none"
         self._jobs: deque[Job] = deque()
         self._owed = 0  # generations asked for
-        self._wanted = self._held = self._closing = False
+        self._wanted = self._held = self._finishing = self._closing = False
         self._crash: BaseException | None = None
         self._burst, self._burst_seconds = 1, 0.0
         self._leash = 0.0  # until when bursts may start, at full speed
@@ -87,6 +90,12 @@ class Simulation:
     def stop(self) -> None:
         with self._turn:
             self.running, self._owed = False, 0
+            self._turn.notify_all()
+
+    def finish(self) -> None:
+        """Before the last frame: let the census catch up with the generations that are still owed."""
+        with self._turn:
+            self._finishing = True
             self._turn.notify_all()
 
     def restart(self) -> None:
@@ -144,7 +153,8 @@ class Simulation:
 
     @property
     def _needs_count(self) -> bool:
-        return self._counted_version != self.version and not (self.running and self.history)
+        in_passing = self.running and self.history and not self._finishing  # as often as is cheap
+        return self._counted_version != self.version and not in_passing
 
     def _next_work(self) -> tuple[Work, Job] | None:
         if self._held:
@@ -152,7 +162,7 @@ class Simulation:
         if self._jobs:
             return "editing", self._edit
         if self._closing:
-            return "none", self._count
+            return "none", lambda: None
         if self._needs_count:
             return "stepping", self._count
         unleashed = self.running and self.speed == math.inf and not (self._wanted or self.suspended)
@@ -214,7 +224,7 @@ class Simulation:
             self.universe.grid.synchronize()
         end = time.perf_counter()
         self._burst_seconds = end - start
-        self._burst = _next_burst(generations, end - start, grid.fused)
+        self._burst = _next_burst(generations, end - start, grid)
         if end - self._updates[-1][0] > 2 * _RATE_SECONDS + end - start:  # after a pause
             self._updates = deque([(start, 0)])
         self._updates.append((end, self._updates[-1][1] + generations * len(grid.rows) * len(grid.columns)))
@@ -228,22 +238,21 @@ class Simulation:
         self.census = Census(universe.generation, universe.population, occupied(universe))
         self._counted_version = self.version
         self._next_count = start + max(NOMINAL_FRAME / 2, (time.perf_counter() - start) / _COUNTING_SHARE)
-        generation, history = self.census.generation, self.history
-        history = [point for point in history if point[0] < generation]
-        # The newest point gives way to the next until it is far enough from the one before.
-        if (
-            len(history) > 2
-            and history[-1][0] - history[-2][0] < (generation - history[0][0]) / _HISTORY_POINTS
-        ):
-            history.pop()
-        if len(history) > 2 * _HISTORY_POINTS:
-            history = history[::2]
-        self.history = [*history, self.census[:2]]
+        self.history = _extended(self.history, self.census)
 
 
-def _next_burst(generations: int, seconds: float, fused: int) -> int:
+def _extended(history: list[tuple[int, int]], census: Census) -> list[tuple[int, int]]:
+    points = [point for point in history if point[0] < census.generation]
+    # The newest point gives way to the next until it is far enough from the one before.
+    if len(points) > 2 and (points[-1][0] - points[-2][0]) * _HISTORY_POINTS < points[-1][0] - points[0][0]:
+        points.pop()
+    return [*(points[::2] if len(points) > 2 * _HISTORY_POINTS else points), census[:2]]
+
+
+def _next_burst(generations: int, seconds: float, grid: Grid) -> int:
     """The generations to step at once, after so many took so long: whole passes, if that is bearable."""
-    each = max(seconds, 1e-6) / generations
+    each, fused = max(seconds, 1e-6) / generations, grid.fused
+    longest = _LONGEST_GPU_BURST if grid.backend == "cuda" else _LONGEST_HOST_BURST
     if (quick := min(int(_BURST_SECONDS / each), 4 * generations)) >= fused:
         return quick // fused * fused
-    return max(1, min(fused, 4 * generations, int(_LONGEST_BURST_SECONDS / each)))
+    return max(1, min(fused, 4 * generations, int(longest / each)))

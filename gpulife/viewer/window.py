@@ -5,10 +5,10 @@ import itertools
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
-import glfw
 import numpy as np
 from OpenGL import GL as gl
 from slimgui import imgui, implot
@@ -25,6 +25,8 @@ from gpulife.viewer.overlays import Overlays
 from gpulife.viewer.pointer import Pointer
 from gpulife.viewer.screen import Screen, read_pixels
 from gpulife.viewer.session import Session
+
+glfw: Any = import_module("glfw")  # untyped: its stubs say str for bytes, and leave out None
 
 _LARGEST_DEFAULT = 1600, 1024
 _SHARE_OF_SCREEN = 0.9
@@ -76,7 +78,8 @@ class Window:
     def __init__(
         self, session: Session, size: tuple[int, int] | None, show_panel: bool, zoom: float | None
     ) -> None:
-        self.session, self.pointer = session, Pointer(session)
+        self.session: Session = session
+        self.pointer: Pointer = Pointer(session)
         self.showing_panel, self._first_zoom = show_panel, zoom
         self.left = 0  # where the picture starts, in pixels
         self._ratio = 1.0  # pixels to one of the window's units
@@ -234,9 +237,7 @@ class Window:
                 lambda x, y: self.pointer.move(x * self._ratio - self.left, y * self._ratio)
             ),
             prev_mouse_button_callback=queued(self._on_button),
-            prev_scroll_callback=queued(
-                lambda _, clicks: self._mouse_is_free and self.pointer.scroll(clicks)
-            ),
+            prev_scroll_callback=queued(self._on_scroll),
         )
         stack.callback(self._interface.shutdown)
         glfw.set_drop_callback(self._handle, queued(lambda paths: self.session.open(Path(paths[0]))))
@@ -288,6 +289,10 @@ class Window:
             self.pointer.release()
         elif self._mouse_is_free:
             self.pointer.press(primary=button == glfw.MOUSE_BUTTON_LEFT and not mods & glfw.MOD_CONTROL)
+
+    def _on_scroll(self, _: float, clicks: float) -> None:
+        if self._mouse_is_free:
+            self.pointer.scroll(clicks)
 
     def _save_screenshot(self, pixels: np.ndarray) -> None:
         paths = (Path(f"gpulife-{number}.png") for number in itertools.count(1))
