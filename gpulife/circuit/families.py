@@ -116,10 +116,10 @@ def _mixed(builder: Builder, rule: Mixed, parts: Parts) -> Recipe | None:
         return builder.cells(rule.planes + rule.region_planes)(x, y)[rule.planes :]
 
     table = tabulate(rule)
-    if table and table.kind_count == 2 and table.is_totalistic and table.planes <= 2:
-        # All members count the same cells, so the region is just more bits of a cell's own state.
-        if together := _searched(builder, table):
-            return _joined(together, regions)
+    # If all members count the same cells, the region is just more bits of a cell's own state.
+    count_alike = table and table.kind_count == 2 and table.is_totalistic and table.planes <= 2
+    if count_alike and (together := _searched(builder, table)):
+        return _joined(together, regions)
 
     members, states = [], np.arange(rule.states)
     for member in rule.members:
