@@ -94,7 +94,7 @@ def sweep(
     if ranks.rank:
         return
     if output:
-        sweep_report.save(result, output)
+        tables.save(sweep_report.every_row(result), output)
     if plot:
         tables.save_plot(plot, partial(sweep_report.draw, result))
     if as_json:

@@ -2,14 +2,12 @@
 
 import json
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpulife.analysis.sweeps.results import CLASSES, COLUMNS, Sweep
 from gpulife.cli import tables
-from gpulife.files import replacing
 from gpulife.runs.progress import printable, rate_text
 
 if TYPE_CHECKING:
@@ -20,21 +18,8 @@ _MOST_CURVES = 8
 _MOST_POINTS = 300_000
 
 
-def _write_json_rows(result: Sweep, stream: TextIO) -> None:
-    """A row at a time: as one list, millions would not fit the memory."""
-    for number, row in enumerate(result):
-        stream.write(f"{', ' if number else '['}{json.dumps(row)}")
-    stream.write("]")
-
-
-def save(result: Sweep, path: Path) -> None:
-    if path.suffix.lower() == ".json":
-        with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
-            _write_json_rows(result, file)
-            file.write("\n")
-    else:
-        rows: Any = result.rows()  # a CSV file takes them as they come
-        tables.save(tables.Table(COLUMNS, rows), path)
+def every_row(result: Sweep) -> tables.Table:
+    return tables.Table(COLUMNS, result.rows())
 
 
 def print_json(result: Sweep) -> None:
@@ -45,7 +30,7 @@ def print_json(result: Sweep) -> None:
         "cell_updates_per_second": result.cell_updates / result.seconds,
     }
     sys.stdout.write(json.dumps(head).removesuffix("}") + ', "rows": ')
-    _write_json_rows(result, sys.stdout)
+    tables.write_json_rows(every_row(result), sys.stdout)
     print("}")
 
 
