@@ -13,7 +13,7 @@
 //   MULTIPLIES   whether to shift by multiplying
 //   TRACKED      whether to skip settled tiles (gpulife/backends/skipping.py)
 
-#include "layout.cuh"
+#include "skipping.cuh"
 #include "variant.cuh"
 
 constexpr int BLOCK_THREADS = 128, KEPT_LANES = 30;
@@ -138,16 +138,6 @@ DEVICE u64 stream(Array<const u64> grid, Array<u64> next, const Layout& layout, 
     return changed;
 }
 
-// The tiles of a band that a change in any of the warp's runs can reach.
-DEVICE u64 awake_tiles(Array<const u64> marks, i64 pitch) {
-    const u64 above = marks[0], own = marks[pitch], below = marks[2 * pitch];
-    u64 awake = own;
-    for (int distance = 1; distance <= (DEPTH + TILE_ROWS - 1) / TILE_ROWS; ++distance)
-        awake |= own << distance | above >> (64 - distance) | own >> distance | below << (64 - distance);
-    for (int distance = 16; distance; distance /= 2) awake |= __shfl_xor_sync(ALL_LANES, awake, distance);
-    return __shfl_sync(ALL_LANES, awake, 0);
-}
-
 KERNEL __launch_bounds__(BLOCK_THREADS, 1)
 step(Array<const u64> grid, Array<u64> next, Layout layout, Pass pass, Array<const u64> before, Array<u64> after) {
     // The shuffle tells the compiler that this is the same across the warp, so that no branch diverges.
@@ -164,14 +154,9 @@ step(Array<const u64> grid, Array<u64> next, Layout layout, Pass pass, Array<con
         const int band_rows = int(lesser<i64>(BAND_ROWS, pass.bottom - top));
         const bool keeps = is_inner && run < layout.runs;
         u64 changed = 0;
-        for (u64 pending = awake_tiles(before + mark, layout.pitch); pending;) {
-            const u64 lowest = pending & (~pending + 1), stretch = pending & ~(pending + lowest);
-            const int first = __popcll(lowest - 1), start = first * TILE_ROWS;
-            const int stop = lesser(band_rows, start + __popcll(stretch) * TILE_ROWS);
-            if (stop <= start) break;
-            changed |= stream(grid, next, layout, pass, run, top + start, (stop - start + 1) / 2, keeps) << first;
-            pending ^= stretch;
-        }
+        for_each_stretch(awake_tiles<DEPTH>(before + mark, layout.pitch), band_rows, [&](int start, int stop) {
+            changed |= stream(grid, next, layout, pass, run, top + start, (stop - start + 1) / 2, keeps) << start / TILE_ROWS;
+        });
         if (keeps) after[mark + layout.pitch] = changed;
     } else {
         // Bands follow each other along the lanes, margins and all, so no width leaves lanes idle.

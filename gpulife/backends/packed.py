@@ -88,7 +88,7 @@ class PackedGrid(Grid):
     def _pass(self, depth: int, changes: Changes | None) -> None:
         self.fill_margins(depth)
         if changes:
-            self._mark_margins(changes.before, depth)
+            self._mark_margins(changes.before, depth * self.rule.reach)
         self.stepper.advance(self.cells, self.spare, self.layout.span, depth, self.generation, changes)
 
     def fill_margins(self, generations: int) -> None:

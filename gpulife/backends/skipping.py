@@ -81,6 +81,6 @@ class Tracker:
         strips = np.arange(0, layout.runs, self._stepper.tracked_runs)
         awake = np.bitwise_or.reduceat(bands[:, 1 : 1 + layout.runs], strips, axis=1)
         # A pass steps the rows that a change can reach, and as many again to lead into them.
-        for _ in range(-(-2 * self._stepper.tracked_depth // TILE_ROWS)):
+        for _ in range(-(-2 * self._stepper.tracked_depth * self._stepper.rule.reach // TILE_ROWS)):
             awake = awake | awake << np.uint64(1) | awake >> np.uint64(1)
         return float(np.bitwise_count(awake).mean()) * TILE_ROWS / min(BAND_ROWS, layout.height)
