@@ -81,7 +81,7 @@ struct Row {
         return tally_taps<Loop>({words, table + 2 * start, 2 * plane_runs, 32 * (y + REACH + 1)}, stop - start);
     }
 
-    DEVICE Words<8> walk(const u32 (&fields)[16 * FIELDS]) const {
+    DEVICE Words<8> walk(const Fields& fields) const {
         Words<8> states = {};
 #pragma unroll
         for (int cell = 0; cell < 32; ++cell)

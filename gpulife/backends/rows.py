@@ -1,8 +1,9 @@
-"""Stepping by row programs (circuit/rows/), a generation a pass: what the `cpu` and `cuda` backends share."""
+"""Stepping by row programs (circuit/rows/), a generation a pass: what `cpu` and `cuda` share."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,9 @@ from gpulife.rules import Rule, Topology
 from gpulife.rules.mixed import Mixed
 from gpulife.rules.tree import Tree
 
-_FURTHEST_TRACKED = 1  # beyond it, a change wakes so much that little would sleep
+Launch = Callable[[Array, Array, Changes | None], Any]  # of the source, the target and the maps
+
+_FURTHEST_TRACKED = 32  # beyond this reach, a change wakes so much that little would sleep
 
 
 def tap_table(layout: Layout, taps: np.ndarray) -> np.ndarray:
@@ -30,8 +33,9 @@ class RowStepper(Stepper):
     def __init__(self, machine: Any, rule: Rule, topology: Topology, rows: range) -> None:
         super().__init__(machine, rule, topology, rows)
         self.name = "mixed" if isinstance(rule, Mixed) else "tree" if isinstance(rule, Tree) else "sums"
-        # A mixed world's passes overwrite each other's cells, so they would have to wake the same ones.
+        # A mixed world's passes overwrite each other's cells, so they would all have to wake the same ones.
         self.tracked_depth = int(rule.reach <= _FURTHEST_TRACKED and not isinstance(rule, Mixed))
+        self._launches: dict[tuple[range, bool], list[Launch]] = {}
 
     def layout_for(self, topology: Topology, rows: range) -> Layout:
         # The runs that lead into the first row lie partly in the row above it. Their results are dropped.
@@ -39,38 +43,41 @@ class RowStepper(Stepper):
 
     @cached_property
     def passes(self) -> list[Pass]:
-        return plan_passes(
-            self.rule, self.topology.height, self.machine.gates, lambda rule: circuit_for(self.machine, rule)
-        )
+        circuit = partial(circuit_for, self.machine)
+        return plan_passes(self.rule, self.topology.height, self.machine.gates, circuit)
 
     @cached_property
     def programs(self) -> list[Program]:
         return list(dict.fromkeys(each.program for each in self.passes))
 
-    def table_for(self, program: Program) -> np.ndarray:
-        return tap_table(self.layout, program.table) if program.loops else program.table
+    @cached_property
+    def tables(self) -> dict[Program, Array]:
+        return {
+            program: self._placed(tap_table(self.layout, program.table) if program.loops else program.table)
+            for program in self.programs
+        }
+
+    def shares(self, rows: range) -> Iterator[tuple[Program, range]]:
+        """The programs that step these rows of `layout.span`, in order, each with its own rows."""
+        first = self.layout.first_row
+        for each in self.passes:
+            if own := each.share_of(range(first + rows.start, first + rows.stop)):
+                yield each.program, range(own.start - first, own.stop - first, own.step)
+
+    def _launches_for(self, rows: range, tracked: bool) -> list[Launch]:
+        if (rows, tracked) not in self._launches:
+            planned = [launch for share in self.shares(rows) for launch in self._plan(*share, tracked)]
+            self._launches[rows, tracked] = planned
+        return self._launches[rows, tracked]
+
+    def prepare(self, source: Array, target: Array, generations: int, tune: bool) -> None:
+        self._launches_for(self.layout.span, tracked=False)
 
     def advance(
         self, source: Array, target: Array, rows: range, depth: int, generation: int, changes: Changes | None
     ) -> None:
-        for program, share in self.shares(rows):
-            self._run(program, source, target, share, changes)
-
-    def shares(self, rows: range) -> list[tuple[Program, range]]:
-        """The programs that step these rows of `layout.span`, in order, each with its own rows."""
-        first = self.layout.first_row
-        shares = (
-            (each.program, each.share_of(range(first + rows.start, first + rows.stop)))
-            for each in self.passes
-        )
-        return [
-            (program, range(own.start - first, own.stop - first, own.step)) for program, own in shares if own
-        ]
-
-    @abstractmethod
-    def _run(
-        self, program: Program, source: Array, target: Array, rows: range, changes: Changes | None
-    ) -> None: ...
+        for launch in self._launches_for(rows, changes is not None):
+            launch(source, target, changes)
 
     def operations_per_word(self) -> float:
         return self._operations
@@ -80,9 +87,18 @@ class RowStepper(Stepper):
         return sum(each.program.operations * len(each.rows) for each in self.passes) / self.topology.height
 
     def describe(self) -> str:
+        look_ups = len(self.programs[0].stages)
         method = {
             "sums": "bit-sliced running sums",
-            "tree": f"decision tree in {len(self.programs[0].stages)} look-ups a cell",
+            "tree": f"decision tree in {look_ups} look-up{'s' * (look_ups > 1)} a cell",
             "mixed": "a pass for each rule of the world",
         }[self.name]
         return f"{method}, {self._operations:.0f} operations for 32 cells, 1 generation a pass"
+
+    @abstractmethod
+    def _placed(self, table: np.ndarray) -> Array:
+        """The table, where the kernel can read it."""
+
+    @abstractmethod
+    def _plan(self, program: Program, rows: range, tracked: bool) -> Iterator[Launch]:
+        """Compile the program, and give what runs it over these rows."""

@@ -1,5 +1,6 @@
 """Stepping by row programs on the CPU."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -19,6 +20,7 @@ from gpulife.rules import Topology
 _UNTRACKED = Changes(*np.zeros((2, 0, 0), np.uint64))
 _WIDEST_TILE = 256  # runs, whose running sums stay in the first-level cache
 _TALLEST_TILE = 512  # rows, unless those that lead into a tile need more to repay them
+_LONGEST_TILE = 2e8  # nanoseconds, which keeps Ctrl-C prompt
 
 
 class RowStepper(shared.RowStepper):
@@ -37,13 +39,8 @@ class RowStepper(shared.RowStepper):
     def source_code(self) -> str:
         return "\n".join(map(self._code, self.programs))
 
-    @cached_property
-    def _loaded(self) -> dict[Program, tuple[int, np.ndarray]]:
-        def sweep(program: Program) -> int:
-            key = repr((program, program.table.dtype))
-            return function_address(self.machine, "sweep", key, partial(self._code, program))
-
-        return {program: (sweep(program), self.table_for(program)) for program in self.programs}
+    def _placed(self, table: np.ndarray) -> Array:
+        return table
 
     @cached_property
     def _empty_row(self) -> np.ndarray:
@@ -51,37 +48,36 @@ class RowStepper(shared.RowStepper):
         return np.zeros((3, self.layout.row_size), np.uint32)[1]
 
     def prepare(self, source: Array, target: Array, generations: int, tune: bool) -> None:
-        self.advance(source, target, range(2), 1, 0, None)
-        _ = self._loaded
+        super().prepare(source, target, generations, tune)
+        nothing = np.zeros(1, row_tiles.JOB)
+        nothing["tile_runs"] = 1
+        row_tiles.step_tiles(0, 1, source, target, self.layout.record, nothing, *_UNTRACKED)
 
-    def _cut(self, program: Program, rows: int, threads: int) -> tuple[int, int]:
-        """The rows and runs of a tile. Tiles are split for more threads along the side where that wastes less."""
-        lanes = self.machine.lanes
+    def _cut(self, program: Program, rows: int, work: float) -> tuple[int, int]:
+        """The rows and runs of a tile. For more threads, tiles are split along the side that wastes less."""
+        lanes, threads = self.machine.lanes, threads_for(work)
         vectors, lead = -(-self.layout.runs // lanes), -(-program.lead_runs // lanes)
-        strips = -(-self.layout.runs // _WIDEST_TILE)
         bands = -(-rows // max(_TALLEST_TILE, 32 * program.lead_rows))
-        while (
-            strips * bands < threads or (strips * bands % threads and strips * bands < 8 * threads)
-        ) and bands < rows:
+        strips = min(vectors, max(-(-self.layout.runs // _WIDEST_TILE), int(work / bands / _LONGEST_TILE)))
+        while bands < rows and strips * bands % threads and strips * bands < 8 * threads:
             if 2 * strips < vectors and (lead + 1) * strips / vectors < program.lead_rows * bands / rows:
                 strips += 1
             else:
                 bands += 1
         return -(-rows // bands), -(-vectors // strips) * lanes
 
-    def _run(
-        self, program: Program, source: Array, target: Array, rows: range, changes: Changes | None
-    ) -> None:
-        layout, lanes, (sweep, table) = self.layout, self.machine.lanes, self._loaded[program]
+    def _plan(self, program: Program, rows: range, tracked: bool) -> Iterator[shared.Launch]:
+        layout, lanes, table = self.layout, self.machine.lanes, self.tables[program]
+        key = repr((program, table.dtype))
+        sweep = function_address(self.machine, "sweep", key, partial(self._code, program))
         work = (len(rows) + program.lead_rows) * layout.row_size / lanes * program.operations / 4
-        tile_rows, tile_runs = (
-            (BAND_ROWS // rows.step, self.tracked_runs)
-            if changes
-            else self._cut(program, len(rows), threads_for(work))
-        )
+        tracked_tile = BAND_ROWS // rows.step, self.tracked_runs
+        tile_rows, tile_runs = tracked_tile if tracked else self._cut(program, len(rows), work)
         tiles = -(-layout.runs // tile_runs) * -(-len(rows) // tile_rows)
         code = sweep, self._empty_row.ctypes.data, table.ctypes.data, lanes
         shape = program.reach, program.stride, len(program.carries), program.lead_runs
         cut = rows.start, rows.stop, tiles, tile_rows * rows.step, tile_runs
         job = np.array([(*code, *shape, *cut)], row_tiles.JOB)
-        share(row_tiles.step_tiles, tiles, work, source, target, layout.record, job, *(changes or _UNTRACKED))
+        yield lambda source, target, changes: share(
+            row_tiles.step_tiles, tiles, work, source, target, layout.record, job, *(changes or _UNTRACKED)
+        )

@@ -1,6 +1,7 @@
 """Stepping by row programs on a CUDA device, with kernels/rows.cu."""
 
-from functools import cached_property
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from gpulife.circuit.rows.emit_cuda import emit_cuda
 from gpulife.circuit.rows.program import TAPS_A_TURN, Program, Tally, Word
 
 _JOB = np.dtype([(name, np.int64) for name in ("top", "rows", "band_rows")])
-_LONGEST_LAUNCH = 0.2  # seconds, well short of a display's watchdog
+_LONGEST_LAUNCH = 0.1  # seconds at the ALU's full rate, well short of a display's watchdog
 _SHORTEST_TRACKED_BAND = 32
 
 
@@ -22,34 +23,17 @@ class RowStepper(shared.RowStepper):
     paired = True
     tracked_runs = 32
 
-    @cached_property
-    def _kernels(self) -> dict[tuple[Program, bool], Kernel]:
-        return {}
-
     def _kernel(self, program: Program, tracked: bool = False) -> Kernel:
-        if (program, tracked) not in self._kernels:
-            self._kernels[program, tracked] = self.machine.kernel(
-                "rows.cu", "step", emit_cuda(program, tracked)
-            )
-        return self._kernels[program, tracked]
+        return self.machine.kernel("rows.cu", "step", emit_cuda(program, tracked))
 
-    @cached_property
-    def _tables(self) -> dict[Program, Array]:
-        return {program: self.machine.xp.asarray(self.table_for(program)) for program in self.programs}
-
-    @cached_property
-    def _no_changes(self) -> Changes:
-        return Changes(*(self.machine.xp.zeros(1, np.uint64) for _ in range(2)))
-
-    def prepare(self, source: Array, target: Array, generations: int, tune: bool) -> None:
-        for program in self._tables:
-            self._kernel(program)
+    def _placed(self, table: np.ndarray) -> Array:
+        return self.machine.xp.asarray(table)
 
     def _cut(self, program: Program, rows: int, tracked: bool = False) -> tuple[int, int]:
         """The stepped rows of a band, and the warps that such bands need."""
         runs, kept = self.layout.runs, 32 - program.lead_runs
         if tracked:
-            # Short, so that a few awake tiles keep many warps busy; a power of 2, to divide a band of the maps.
+            # Short, so that a few awake tiles keep many warps busy. It must divide a band of the maps.
             height = max(_SHORTEST_TRACKED_BAND, 1 << (4 * program.lead_rows).bit_length())
             band = min(BAND_ROWS, height) // program.stride
             return band, -(-rows // band) * -(-runs // kept)
@@ -60,26 +44,21 @@ class RowStepper(shared.RowStepper):
         band = min(rows, max(-(-rows // bands), program.lead_rows // 4), 2**29)
         return band, -(-(-(-rows // band) * slots) // kept)
 
-    def _run(
-        self, program: Program, source: Array, target: Array, rows: range, changes: Changes | None
-    ) -> None:
-        kernel, table = self._kernel(program, changes is not None), self._tables[program]
+    def _plan(self, program: Program, rows: range, tracked: bool) -> Iterator[shared.Launch]:
+        kernel, table, layout = self._kernel(program, tracked), self.tables[program], self.layout.record
+        no_changes = [self.machine.xp.zeros(1, np.uint64) for _ in range(2)]
+
+        def launch(
+            warps: int, job: np.ndarray, source: Array, target: Array, changes: Changes | None
+        ) -> None:
+            kernel(32 * warps, source, source, target, table, layout, job, *(changes or no_changes))
+
         seconds = BAND_ROWS * self.layout.width * (1 + program.operations) / self.machine.operation_rate
         most = BAND_ROWS * (1 + int(_LONGEST_LAUNCH / seconds))
         for start in range(0, len(rows), most):
             part = rows[start : start + most]
-            band, warps = self._cut(program, len(part), changes is not None)
-            job = np.array([(part.start, len(part), band)], _JOB)
-            kernel(
-                32 * warps,
-                source,
-                source,
-                target,
-                table,
-                self.layout.record,
-                job,
-                *(changes or self._no_changes),
-            )
+            band, warps = self._cut(program, len(part), tracked)
+            yield partial(launch, warps, np.array([(part.start, len(part), band)], _JOB))
 
     def source_code(self) -> str:
         return "\n".join(map(emit_cuda, self.programs))

@@ -13,6 +13,7 @@ from gpulife.circuit.builder import Builder
 from gpulife.circuit.gates import COLUMNS, SELECT, GateSet, evaluate, formula
 from gpulife.circuit.rows.program import Funnel, Part, Program, Shift, Step, Word, inputs_of
 from gpulife.circuit.stencil import Gate, Signal
+from gpulife.rules.base import Cells
 
 
 class RowBuilder(Builder):
@@ -79,10 +80,10 @@ class RowBuilder(Builder):
         return Program(steps, results[0], results[1], **self.settings)
 
 
-def states_seen(planes: int, states: int) -> NDArray[np.int64]:
+def states_seen(planes: int, states: int) -> Cells:
     """The state that a rule takes each code of so many planes for: 0 where it has no such state."""
     codes = np.arange(1 << planes)
-    return np.where(codes < states, codes, 0)
+    return np.where(codes < states, codes, 0).astype(np.uint8)
 
 
 def _merge_gates(steps: dict[int, Step], kept: set[int], allows: Callable[[Gate], bool]) -> None:

@@ -1,8 +1,7 @@
 """The row program of a rule that counts over a wide neighbourhood."""
 
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -101,15 +100,10 @@ class Counter:
     def _add_tallies(self, builder: RowBuilder, sums: list[Sum], differences: list[Difference]) -> None:
         """Taps whose weights share a sign and a bit are counted by a loop, and then weighed together."""
         width = max(len(each.taps) for each in differences).bit_length()
-        table, start = [np.array([_NO_TAP])], 1
+        table, start = [np.array([_NO_TAP])], 1  # never empty
         for phase in PHASES:
-            places, weights = np.split(differences[phase].taps, [2], axis=1)
-            by_weight = defaultdict(list)
-            for place in range(int(abs(weights).max(initial=0)).bit_length()):
-                for sign in (1, -1):
-                    by_weight[sign << place] = places[(sign * weights[:, 0]).clip(0) >> place & 1 == 1]
-            for weight, taps in by_weight.items():
-                table += [taps + (phase, 0), np.tile(_NO_TAP, (-len(taps) % TAPS_A_TURN, 1))]
+            for weight, taps in _by_power_of_two(differences[phase].taps):
+                table += [np.add(taps, (phase, 0)), np.tile(_NO_TAP, (-len(taps) % TAPS_A_TURN, 1))]
                 stop = start + len(taps) + len(table[-1])
                 for loop, (scale, _) in enumerate(self._layers):
                     bits = builder.parts(Tally(loop, start, stop), len(taps).bit_length())
@@ -150,6 +144,14 @@ class Counter:
         return [*map(builder.gate, (OR, AND_NOT), planes, (lives, lives)), *planes[2:]]
 
 
+def _by_power_of_two(taps: NDArray[np.int64]) -> Iterator[tuple[int, NDArray[np.int64]]]:
+    """Each signed power of 2 in the weights, with the (x, y) of the taps that have it."""
+    for sign in (1, -1):
+        sizes = (sign * taps[:, 2]).clip(0)
+        for place in set_bits(int(np.bitwise_or.reduce(sizes))):
+            yield sign << place, taps[sizes >> place & 1 == 1, :2]
+
+
 def _accumulate(builder: RowBuilder, total: Sum, width: int) -> Number:
     """Add to a number that is carried from turn to turn, and give its new value."""
     slots = range(len(builder.carries), len(builder.carries) + width)
@@ -159,12 +161,12 @@ def _accumulate(builder: RowBuilder, total: Sum, width: int) -> Number:
     return after
 
 
-def _tally_loop(outer: RowBuilder, layer: Sequence[int], width: int) -> Program:
+def _tally_loop(outer: RowBuilder, layer: NDArray[Any], width: int) -> Program:
     builder = RowBuilder(outer.gate_set, outer.planes)
     builder.carries = [builder.step(Carried(slot)) for slot in range(width)]
     total = Sum(builder, width).add([(1, Number(builder.carries, (1 << width) - 1))])
     for slot in range(TAPS_A_TURN):
         planes = [builder.step(Tap(slot, plane)) for plane in range(builder.planes)]
-        total.add([(1, Number([builder.lookup(planes, np.asarray(layer))], 1))])
+        total.add([(1, Number([builder.lookup(planes, layer)], 1))])
     builder.carries = total.number().bits
     return builder.program(())

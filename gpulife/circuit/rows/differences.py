@@ -48,7 +48,7 @@ class Difference(NamedTuple):
 
 
 def cheapest_difference(weights: Weights, width: int, alternates: bool) -> Difference:
-    """If the weights `alternates` from row to row, only every second row can be compared."""
+    """If a rule `alternates` its weights from row to row, only every second row can be compared."""
     forms = [(0, 2), (1, 2)] if alternates else [(0, 1), (1, 1), (1, 2), (2, 1)]
     return min((difference(weights, *form) for form in forms), key=lambda each: each.cost(width))
 

@@ -90,14 +90,14 @@ def emit_cuda(program: Program, tracked: bool = False) -> str:
     lines = [
         f"constexpr int {', '.join(f'{name} = {value}' for name, value in constants.items())};",
         f"using Entry = {_TYPES[program.table.dtype.name]};",
-        f"DEVICE u32 descend(Array<const Entry> table, const u32 (&fields)[{FIELD_BITS} * FIELDS], int word, int shift) {{",
+        f"using Fields = u32[{FIELD_BITS} * FIELDS];",
+        "DEVICE u32 descend(Array<const Entry> table, const Fields& fields, int word, int shift) {",
         "    u32 node = 0;",
-        *(
-            f"    node = table[node + (fields[{FIELD_BITS * field} + word] >> (shift + {shift}) & {(1 << bits) - 1})];"
-            for field, shift, bits in program.stages
-        ),
-        "    return node;\n}",
     ]
+    for field, shift, bits in program.stages:
+        index = f"fields[{FIELD_BITS * field} + word] >> (shift + {shift}) & {(1 << bits) - 1}"
+        lines.append(f"    node = table[node + ({index})];")
+    lines.append("    return node;\n}")
     for number, loop in enumerate(program.loops):
         lines += [
             f"struct Loop{number} {{",

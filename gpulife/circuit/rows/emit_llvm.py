@@ -67,7 +67,7 @@ class _Function:
 
     @contextmanager
     def loop(self, start: ir.Value, stop: ir.Value, step: int, state: list[ir.Value]) -> Iterator[ir.Value]:
-        """Runs at least once. The body finds this turn's values in `state`, and leaves the next turn's there."""
+        """Runs at least once. The body finds this turn's values in `state`, and leaves the next there."""
         build = self.build
         before, body = build.block, self.function.append_basic_block()
         build.branch(body)
@@ -188,7 +188,7 @@ class _Sweep(_Function):
         return [self.load(self.results, 4 * self.lanes * number) for number in range(results)]
 
     def moved(self, vectors: Sequence[ir.Value], runs: int) -> ir.Value:
-        """The first of `vectors`, as it was so many runs to the left. Each of the others is the one before."""
+        """A vector as it was so many runs to the left, given it and the earlier ones, latest first."""
         whole, rest = divmod(runs, self.lanes)
         if not rest:
             return vectors[whole]

@@ -109,7 +109,7 @@ class Windows:
         return at
 
     def adjacent(self, terms: Terms, count: int, last: int) -> Terms:
-        """Over the columns x, x - 1, ... The windows that end at `last` and after it share all but their ends."""
+        """Over the columns x, x - 1, ... Those that end at `last` and after it differ only at their ends."""
         inner = (count - 1) // 2
         pairs = self.alternate(self._doubled(terms, 1), inner)
 
