@@ -55,7 +55,10 @@ def _search_on_rows(
     effort: float,
     binary: bool = True,
 ) -> Network:
-    """A network whose inputs are the sums of three rows, each [cases, sums], and the cell's `own` values."""
+    """A network whose inputs are the sums of three rows, each [cases, sums], and the cell's `own` values.
+
+    Unless they are `binary`, sums of 0 to 3 arrive as 0, 3, 2 and 1: see `_is_binary`.
+    """
     largest = int(rows[0].max())
     network = Network(gate_set, len(rows[0]))
     inputs = [

@@ -46,6 +46,7 @@ def _quarters(cases: int, a: int, b: int) -> tuple[int, int, int, int]:
 
 
 def _occupied(quarters: tuple[int, int, int, int]) -> int:
+    """The quarters that hold a case, each as the lower of its two bits in a table."""
     return (quarters[0] and 1) | (quarters[1] and 4) | (quarters[2] and 16) | (quarters[3] and 64)
 
 
@@ -67,7 +68,7 @@ def gates_with(network: Network, on: int, off: int, a: int, b: int, nodes: Seque
         nodes = [node for node in nodes if values[node] & cases in signs]
     found = []
     for node in nodes:
-        value, high, low = values[node], 0, 0
+        value, high, low = values[node], 0, 0  # the bits of the table that must be 1 and 0
         for shift, ones, zeros in zip((0, 2, 4, 6), ons, offs, strict=True):
             some, others = ones & value, zeros & value
             high |= ((some != ones) | (some and 2)) << shift

@@ -19,7 +19,7 @@ Wiring = tuple[int, int, int, int]
 
 Numbers = NDArray[Any]
 
-MAX_CASES = 2**15
+MAX_CASES = 2**15  # beyond this, a search takes too few steps to be of use
 
 ZERO, ONE = 0, 1
 """The first two nodes of every network."""
@@ -71,8 +71,8 @@ class Network:
         self.outputs: list[int] = []
         self.private = 0
         self.paid = 0  # nodes that cost at least 1
-        self.paid_twice = 0
-        self.unused: list[int] = []
+        self.paid_twice = 0  # those that cost 2
+        self.unused: list[int] = []  # numbers of pruned gates, taken again to keep the masks short
 
     def copy(self) -> Self:
         other = copy.copy(self)

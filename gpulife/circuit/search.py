@@ -51,7 +51,10 @@ def _entrants(
 
 
 def search(inputs: Network, goals: Sequence[int], starts: Sequence[Start], effort: float) -> Network:
-    """Gates on `inputs` whose outputs have the values `goals`. An `effort` of 1 takes about a second."""
+    """Gates on `inputs` whose outputs have the values `goals`. An `effort` of 1 takes about a second.
+
+    Raises `TooLarge` if no start gives a network small enough to work on.
+    """
     random, work = Random(0), effort * 1e6
     networks = _entrants(inputs, goals, starts, work * _STARTING_SHARE, random)
     for count in _ROUNDS:
