@@ -1,25 +1,15 @@
 """A universe that is known, object by object, to have settled."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from gpulife.analysis.encounters import Crowd
+from gpulife.analysis.factors import prime_factors
 from gpulife.analysis.objects import same_points
 from gpulife.analysis.survey import Objects, alive, survey
 from gpulife.analysis.tiles import Sheet
 from gpulife.universe import Universe
-
-
-def _prime_factors(number: int) -> Iterator[int]:
-    factor = 2
-    while number > 1:
-        if number % factor:
-            factor += 1
-        else:
-            number //= factor
-            yield factor
 
 
 class Ash:
@@ -51,7 +41,7 @@ class Ash:
             laps = (lap // math.gcd(lap, d) for d, lap in zip(body.shift, self._laps, strict=True) if d)
             period = math.lcm(period, body.period * math.lcm(*laps))
         # Evenly spaced ships take each other's places before they have gone all the way round.
-        for factor in _prime_factors(period // least) if period < 2**55 else ():
+        for factor in prime_factors(period // least) if period < 2**55 else ():
             if same_points(cells(period // factor), cells(0)):
                 period //= factor
         return period

@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulife.analysis.counting import has_objects
+from gpulife.analysis.factors import divisors, prime_factors
 from gpulife.analysis.objects import Points, same_points
 from gpulife.analysis.snapshots import corner_of
 from gpulife.analysis.survey import survey
 from gpulife.backends.words import unpack
 from gpulife.universe import Universe
+
+UNCLEAR = "gun or puffer"
 
 
 class Growth(NamedTuple):
@@ -20,7 +23,7 @@ class Growth(NamedTuple):
 
 
 def population_period(populations: Sequence[int]) -> int | None:
-    """The least period in which these, a generation apart, always gain the same; they must span three."""
+    """The least period in which these evenly spaced samples always gain the same; they must span three."""
     counts = np.array(populations)
     for period in range(1, len(counts) // 3 + 1):
         gains = counts[period:] - counts[:-period]
@@ -43,20 +46,33 @@ def _engine_and_debris(universe: Universe) -> tuple[Points, int]:
     return np.concatenate(engine), debris
 
 
-def growth_of(universe: Universe, period: int) -> Growth:
-    """Step on a universe whose population has this period, to see what makes it grow.
+def _cycle(universe: Universe, lapse: int) -> Growth | None:
+    """Step on, and describe the growth if the engine, which is whatever is not an object, comes back."""
+    engine, debris = _engine_and_debris(universe)
+    universe.step(lapse)
+    later, more_debris = _engine_and_debris(universe)
+    if not len(engine) or len(later) != len(engine):
+        return None
+    dx, dy = (later.min(axis=0) - engine.min(axis=0)).tolist()
+    kinds = ("rake", "puffer") if dx or dy else ("gun", UNCLEAR)
+    kind = kinds[more_debris > debris]
+    return Growth(kind, lapse, (dx, dy)) if same_points(engine + np.array([dx, dy]), later) else None
 
-    The engine is whatever is not an object. Its period may be less than the population's, if what it makes
-    has periods of its own, or more, if it has a glide symmetry.
-    """
-    if has_objects(universe.grid.rule):
-        start, (engine, debris) = universe.generation, _engine_and_debris(universe)
-        for lapse in (divisor for divisor in range(1, 4 * period + 1) if 4 * period % divisor == 0):
-            universe.step(start + lapse - universe.generation)
-            later, more_debris = _engine_and_debris(universe)
-            if len(later) == len(engine) > 0:
-                dx, dy = (later.min(axis=0) - engine.min(axis=0)).tolist()
-                if same_points(engine + np.array([dx, dy]), later):
-                    kind = "puffer" if more_debris > debris else "rake" if dx or dy else "gun"
-                    return Growth(kind, lapse, (dx, dy))
-    return Growth("gun or puffer", period, None)
+
+def growth_of(universe: Universe, gap: int) -> Growth:
+    """Step on a universe whose population gains the same in every `gap` generations, to see why."""
+    populations = [universe.population]
+    for _ in range(gap):
+        universe.step(1)
+        populations.append(universe.population)
+    gains = np.diff(populations)
+    period = next(lapse for lapse in divisors(gap) if np.array_equal(gains[lapse:], gains[:-lapse]))
+
+    # The engine's period is longer if it has a glide symmetry, and shorter if what it makes oscillates.
+    lapses = (period, 2 * period, 4 * period) if has_objects(universe.grid.rule) else ()
+    growth = next(filter(None, (_cycle(universe, lapse) for lapse in lapses)), None)
+    if growth is None:
+        return Growth(UNCLEAR, period, None)
+    for factor in prime_factors(growth.period):
+        growth = _cycle(universe, growth.period // factor) or growth
+    return growth

@@ -17,8 +17,8 @@ from gpulife.arguments import whole_number
 from gpulife.universe import Universe
 
 _LARGEST_BOX = 1 << 28  # cells; with no limit given, the search ends when the pattern has spread this far
-_LONGEST_WINDOW = 4096  # generations counted one by one in search of growth, and a bound on their cells
-_WINDOW_CELLS = 1 << 37
+_WINDOW_CELLS = 1 << 33  # the most that are counted in one search for growth
+_FUSED = 24  # generations between counts, in units of this, where every one would be too many
 _APGCODE_CELLS = 1 << 24  # the most, over all phases, that are worth spelling out
 
 
@@ -85,30 +85,31 @@ def _follow(universe: Universe, limit: int | None) -> Settled | Identity:
     end = start + (GENERATION_LIMIT if limit is None else whole_number("the limit", limit))
     largest = max(_LARGEST_BOX, 4 * _box_cells(universe)) if limit is None else math.inf
     # Growth counts only once a slow ship has had time to cross the pattern and stop it.
-    count_from = end if universe.bounded else start + 384 + 8 * max(universe.shape)
+    count_at = end if universe.bounded else start + 384 + 8 * max(universe.shape)
     populations: list[int] = []
-    window = 0
+    stride = samples = 0
     while True:
-        generation = universe.generation
-        universe.step(min(watch.due, end, max(count_from, generation + 1)) - generation)
-        generation = universe.generation
-        last = generation == end or (not populations and _box_cells(universe) > largest)
+        universe.step(min(watch.due, end, count_at) - universe.generation)
+        elapsed = universe.generation - start
+        last = universe.generation == end or _box_cells(universe) > largest
         if settled := watch.observe(last):
             return settled
         if last:
-            return Identity("unsettled", generation - start, universe.population)
-        if generation < count_from:
+            return Identity("unsettled", elapsed, universe.population)
+        if universe.generation < count_at:
             continue
         if not populations:
-            affordable = _WINDOW_CELLS // max(1, _box_cells(universe))
-            window = min((generation - start) // 2, _LONGEST_WINDOW, affordable)
+            span, affordable = elapsed // 2, max(12, _WINDOW_CELLS // max(1, _box_cells(universe)))
+            stride = 1 if span <= affordable else _FUSED * -(-span // (_FUSED * affordable))
+            samples = span // stride
         populations.append(universe.population)
-        if len(populations) < window:
+        count_at += stride
+        if len(populations) < samples:
             continue
         if period := population_period(populations):
-            kind, period, shift = growth_of(universe, period)
-            return Identity(kind, generation - start, populations[-1], period, shift)
-        populations, count_from = [], generation + (generation - start) // 3
+            kind, period, shift = growth_of(universe, period * stride)
+            return Identity(kind, elapsed, populations[-1], period, shift)
+        populations, count_at = [], (count_at + elapsed // 8) // _FUSED * _FUSED
 
 
 def _periodic(universe: Universe, period: int) -> Identity | None:

@@ -6,13 +6,13 @@ periods with a vast common multiple. Either tells of any earlier state whether i
 generation is found by bisection from a snapshot.
 """
 
-import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from gpulife.analysis.counting import has_objects
+from gpulife.analysis.factors import divisors
 from gpulife.analysis.snapshots import Snapshot, require_room_for
 from gpulife.arguments import whole_number
 from gpulife.universe import Universe
@@ -140,8 +140,7 @@ class SettlingWatch:
         """For a universe that is as it was `gap` generations ago."""
         universe = self._universe
         state, origin, generation = state_of(universe), universe.origin, universe.generation
-        small = [divisor for divisor in range(1, math.isqrt(gap) + 1) if gap % divisor == 0]
-        for period in sorted({*small, *(gap // divisor for divisor in small)}):
+        for period in divisors(gap):
             universe.step(generation + period - universe.generation)
             if state_of(universe) == state:
                 break

@@ -28,7 +28,7 @@ def corner_of(universe: Universe) -> tuple[int, ...]:
     return tuple(0 if side else start for side, start in axes)
 
 
-def live_pattern(universe: Universe) -> Pattern:
+def _live_pattern(universe: Universe) -> Pattern:
     """The cells of an unbounded universe, with the position at which `place` would put them back."""
     blocks = [Block(64 * words.start, rows.start, 0, block) for rows, words, block in universe.box.pieces()]
     x, y = corner_of(universe)
@@ -40,7 +40,7 @@ class Snapshot:
         self.generation = universe.generation
         grid = universe.grid
         if not universe.bounded:
-            self._pattern = live_pattern(universe)
+            self._pattern = _live_pattern(universe)
             return
         on_device = 8 * grid.rule.planes * len(grid.rows) * len(grid.words) <= _DEVICE_BYTES
         self._blocks: list[tuple[int, int, Array]] = []

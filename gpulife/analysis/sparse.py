@@ -73,25 +73,31 @@ def step(cells: np.ndarray, count: int, table: np.ndarray, board: np.ndarray, to
 def _period(
     shape: np.ndarray, tables: np.ndarray, longest: int, strobes: bool, board: np.ndarray, lists: np.ndarray
 ) -> int:
-    """The generations until the shape comes back, moved or not; 0 if it does not within `longest`."""
-    cells, count = lists[0], len(shape)
-    for i in range(count):
+    """The generations until the shape comes back, moved or not.
+
+    If it does not within `longest`, 0; or -1 if it does not even look like several periodic things together.
+    """
+    cells, size = lists[0], len(shape)
+    for i in range(size):
         cells[i] = shape[i] + HOME
-    start = mark = shape_hash(cells, count)
+    start = mark = shape_hash(cells, size)
+    count = mark_count = size
+    total = drift = 0
     for generation in range(1, longest + 1):
         count = step(cells, count, tables[(generation - 1) % 2], board, lists[1])
-        if count == 0 or count > 512 + 8 * len(shape):
-            return 0
-        if strobes and generation % 2:
+        if count == 0 or count > 512 + 8 * size:
+            return -1
+        total, drift = total + count, drift + (count if 2 * generation > longest else -count)
+        if (strobes and generation % 2) or (count != size and count != mark_count and generation % 12):
             continue
         now = shape_hash(cells, count)
         if now == start:
             return generation
         if now == mark:  # it has become something else that is periodic
-            return 0
+            return -1
         if generation % 12 == 0:
-            mark = now
-    return 0
+            mark, mark_count = now, count
+    return 0 if 64 * abs(drift) < total else -1
 
 
 @_jit
@@ -186,6 +192,7 @@ def dissect(
     strobes: bool,
     longest: int,
     patience: int,
+    all_or_none: bool,
     board: np.ndarray,
     owners: np.ndarray,
     lists: np.ndarray,
@@ -195,25 +202,37 @@ def dissect(
 
     A shape that is periodic within `longest` generations is watched for its period, and any other for
     `patience` generations. Its parts that have no period make one last part, whose period may be 0. `keys` is
-    put in the order of the parts, and each gets a row of `parts`. Returns the number of rows.
+    put in the order of the parts, and each gets a row of `parts`, unless `all_or_none` and one has no period.
+    Returns the number of rows.
     """
     ordered, parent, rows = lists[2], lists[3], 0
     for number in range(len(starts) - 1):
         shape = keys[starts[number] : starts[number + 1]]
         size = len(shape)
         whole = _period(shape, tables, longest, strobes, board, lists)
+        if whole < 0 and all_or_none:
+            continue
         for i in range(size):
             parent[i] = i
         generous = size < 0  # False, but not a constant: Numba would compile a second _join_pass for that
         while True:
             joins, undecided = _join_pass(
-                shape, tables, whole or patience, whole > 0, neighbours, generous, board, owners, lists
+                shape,
+                tables,
+                whole if whole > 0 else patience,
+                whole > 0,
+                neighbours,
+                generous,
+                board,
+                owners,
+                lists,
             )
             if not joins and (generous or not undecided):
                 break
             generous = not joins
 
-        done, parent[size] = 0, size  # the group of those that fail
+        first_row, done = rows, 0
+        parent[size] = size  # the group of those that fail
         for group in range(size + 1):
             if parent[group] != group:
                 continue
@@ -224,16 +243,18 @@ def dissect(
                     stop, left, top = stop + 1, min(left, shape[i] % SIDE), min(top, shape[i] // SIDE)
             cells = ordered[done:stop]
             period = whole if len(cells) == size else _period(cells, tables, longest, strobes, board, lists)
-            if not period and group < size:
+            if period <= 0 and group < size:
                 parent[group] = size
             elif len(cells):
                 part = parts[rows]
                 part[SHAPE], part[START], part[STOP] = number, starts[number] + done, starts[number] + stop
-                part[PERIOD], part[HASH] = period, shape_hash(cells, len(cells))
+                part[PERIOD], part[HASH] = max(period, 0), shape_hash(cells, len(cells))
                 part[LEFT], part[TOP] = left, top
                 rows, done = rows + 1, stop
         for i in range(size):
             shape[i] = ordered[i]
+        if all_or_none and not parts[rows - 1, PERIOD]:
+            rows = first_row
     return rows
 
 

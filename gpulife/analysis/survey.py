@@ -140,15 +140,13 @@ def _dissected(
             physics.strobes,
             look.longest,
             look.patience,
+            look is _STARE,  # only a cluster that is wholly understood can overrule the first look
             sparse.new_board(),
             np.empty(sparse.SIDE**2, np.int32),
             sparse.new_lists(int(np.diff(starts).max(initial=0))),
             parts,
         )
     ]
-    if look is _STARE:  # only a cluster that is wholly understood can overrule the first look
-        parts[np.isin(parts[:, SHAPE], parts[parts[:, PERIOD] == 0, SHAPE]), PERIOD] = 0
-
     periodic = np.flatnonzero(parts[:, PERIOD])
     _, examples, kinds = np.unique(parts[periodic, HASH], return_index=True, return_inverse=True)
     bodies = [

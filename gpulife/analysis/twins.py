@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpulife.analysis.snapshots import corner_of, live_pattern
+from gpulife.analysis.snapshots import corner_of
 from gpulife.arguments import whole_number
-from gpulife.backends.box import overlap
+from gpulife.backends.box import Box, overlap
 from gpulife.backends.words import pieces, unpack, words_over
 from gpulife.errors import InputError
+from gpulife.formats import Pattern
 from gpulife.universe import Universe
 
 Cell = Sequence[int]  # x, y and in three dimensions z, as `Universe.place` counts them
@@ -50,9 +51,11 @@ def _flip(universe: Universe, cell: tuple[int, ...]) -> None:
     """Kill a live cell, or give a dead one state 1."""
     index = tuple(number - start for number, start in zip(cell, corner_of(universe), strict=True))[::-1]
     inside = all(0 <= number < length for number, length in zip(index, universe.shape, strict=True))
-    state = int(universe[index]) if inside else 0
     x, y, *z = cell
-    universe.place([[state or 1]], x, y, *z, mode="xor")
+    if universe.grid.rule.states == 2:  # whatever the background
+        universe.place([[1]], x, y, *z, mode="xor")
+    else:
+        universe.place([[0 if inside and universe[index] else 1]], x, y, *z, mode="copy")
 
 
 def _light_cone(universe: Universe, cells: list[tuple[int, ...]], generations: int) -> tuple[range, range]:
@@ -73,6 +76,20 @@ def _bounded_difference(first: Universe, second: Universe, rows: range, words: r
             yield band, some, first.grid.to_host(block)
 
 
+def _common_boxes(twins: Sequence[Universe]) -> list[Box]:
+    """One rectangle that holds all the cells of unbounded twins, in each one's own grid."""
+    living = [twin for twin in twins if twin.population] or twins[:1]
+    low = np.min([corner_of(twin) for twin in living], axis=0)
+    high = np.max([np.add(corner_of(twin), twin.shape[::-1]) for twin in living], axis=0)
+    (x, y), (width, height), boxes = low.tolist(), np.maximum(high - low, 1).tolist(), []
+    for twin in twins:
+        twin.place(Pattern(width, height, lambda: iter(())), x, y)  # nothing, but the grid grows to hold it
+        left = 0 if twin.topology.width else x - twin.grid_origin[0]
+        top = 0 if twin.topology.height else y - twin.grid_origin[1]
+        boxes.append(Box.whole(twin.grid).part(slice(top, top + height), slice(left, left + width)))
+    return boxes
+
+
 def _length(marked: np.ndarray, wraps: bool) -> int:
     """That of the shortest stretch that covers the marks."""
     at = np.flatnonzero(marked)
@@ -82,9 +99,9 @@ def _length(marked: np.ndarray, wraps: bool) -> int:
     return len(marked) + 1 - int(gaps.max() if wraps else gaps[-1])
 
 
-def _measured(universe: Universe, difference: Iterator[Piece]) -> list[int]:
-    """The distance and the extent, from pieces of the difference that are laid out as this universe's box."""
-    box, distance = universe.box, 0
+def _measured(universe: Universe, box: Box, difference: Iterator[Piece]) -> list[int]:
+    """The distance and the extent, from pieces of the difference within a box."""
+    distance = 0
     marked_rows = np.zeros(len(box.rows), bool)
     marked_words = np.zeros(len(words_over(range(len(box.columns)))), np.uint64)
     for rows, words, block in difference:
@@ -117,12 +134,11 @@ def damage(
         elapsed = universe.generation - start
         if universe.bounded:
             window = _light_cone(universe, cells, elapsed)
-            sample = _measured(universe, _bounded_difference(universe, twin, *window))
+            sample = _measured(universe, universe.box, _bounded_difference(universe, twin, *window))
         else:
-            difference, pattern = universe.copy(), live_pattern(twin)
-            if pattern.width and pattern.height:
-                difference.place(pattern, pattern.x, pattern.y, mode="xor")
-            sample = _measured(difference, difference.box.pieces())
+            box, other = _common_boxes([universe, twin])
+            difference = ((rows, words, own ^ other.words(rows, words)) for rows, words, own in box.pieces())
+            sample = _measured(universe, box, difference)
         samples.append([universe.generation, *sample])
         if elapsed == generations or not sample[0]:
             table = np.array(samples, np.int64)

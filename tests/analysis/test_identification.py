@@ -1,0 +1,96 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import gpulife
+from gpulife import Universe
+from gpulife.analysis import Identity, identify
+from gpulife.formats import Pattern
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "period", "velocity"),
+    [
+        ("block", "still life", 1, None),
+        *((name, "oscillator", 2, None) for name in ("blinker", "toad", "clock", "bipole", "tripole")),
+        ("octagon", "oscillator", 5, None),
+        ("tumbler", "oscillator", 14, None),
+        ("pentadecathlon", "oscillator", 15, None),
+        ("gosper-gun", "gun", 30, None),
+        ("glider", "spaceship", 4, "c/4 diagonal"),
+        *((name, "spaceship", 4, "c/2 orthogonal") for name in ("lwss", "mwss", "hwss")),
+    ],
+)
+def test_known_periods_and_speeds(name, kind, period, velocity):
+    universe = gpulife.load(name)
+    found = identify(universe)
+    assert (found.kind, found.period, found.velocity) == (kind, period, velocity)
+    assert universe.generation == 0
+
+
+def test_a_switch_engine_is_a_puffer():
+    ten_cells = Pattern.from_text("6bo$4bob2o$4bobo$4bo$2bo$obo!")
+    assert str(identify(Universe.from_pattern(ten_cells))) == "puffer, period 288, moving at c/12 diagonal"
+
+
+def test_what_becomes_of_others():
+    assert str(identify(gpulife.load("diehard"))) == "dies after 130 generations"
+    assert identify(Universe.empty()).kind == "empty"
+    assert str(identify(gpulife.load("acorn"), 100)) == "still changing after 100 generations"
+    found = identify(gpulife.load("r-pentomino"))
+    assert (found.kind, found.generations, found.population, found.census.total) == ("settles", 1103, 116, 25)
+
+
+def test_ships_that_part_company_are_not_one_ship():
+    universe = Universe.empty()
+    universe.place("glider", 20, 20)
+    universe.place("glider", 0, 0, rotate=180)
+    found = identify(universe)
+    assert (found.kind, found.generations, found.escaping) == ("settles", 0, 2)
+
+
+def test_other_families_have_ships_too():
+    universe = Universe.empty(rule="B2/S/3")
+    universe.place([[1, 1], [2, 2]])
+    assert str(identify(universe)) == "spaceship, period 1, moving at c orthogonal"
+
+
+@pytest.mark.parametrize(
+    ("shift", "period", "text"), [((-2, 0), 5, "2c/5 orthogonal"), ((1, -2), 6, "(2,1)c/6 oblique")]
+)
+def test_velocities(shift, period, text):
+    assert Identity("spaceship", 0, 1, period, shift).velocity == text
+
+
+def history(cells, rule, generations):
+    universe, phases = Universe.from_array(cells, rule, backend="numpy"), []
+    for _ in range(generations):
+        universe.step(1)
+        phases.append(universe.to_numpy())
+    return phases
+
+
+@pytest.mark.parametrize(("name", "inverted"), [("glider", False), ("pentadecathlon", False), ("toad", True)])
+def test_each_count_may_change_just_if_the_rule_range_says_so(name, inverted):
+    rule, cells = gpulife.parse_rule("B3/S23"), np.pad(Pattern.read(name).to_numpy(), 8)
+    if inverted:
+        rule, cells = rule.anti(), 1 - cells
+    found = identify(gpulife.load(name, rule=rule))
+    smallest, largest = map(gpulife.parse_rule, (found.smallest_rule, found.largest_rule))
+    expected = history(cells, rule, found.period)
+    for side in ("birth", "survival"):
+        for count in range(inverted and side == "birth", 9):
+            other = replace(rule, **{side: getattr(rule, side) ^ {count}})
+            free = count in getattr(largest, side) - getattr(smallest, side)
+            assert np.array_equal(history(cells, other, found.period), expected) == free
+
+
+def test_an_object_of_a_non_totalistic_rule_may_work_in_no_life_like_one():
+    assert identify(gpulife.load("glider", rule="B3/S2-i34q")).smallest_rule == "B3/S23"
+    found = identify(Universe.from_pattern(Pattern.from_text("3o!"), "B2c3i/S2i"))
+    assert found.kind == "oscillator" and found.smallest_rule == "B3/S2"
+    found = identify(Universe.from_pattern(Pattern.from_text("o$bo!"), "B2e/S"))
+    assert found.period == 2 and found.smallest_rule == "B2/S"
+    found = identify(Universe.from_pattern(Pattern.from_text("o$bo5$2o!"), "B2e/S1e"))
+    assert found.period == 2 and found.smallest_rule is None

@@ -1,0 +1,174 @@
+import numpy as np
+import pytest
+
+import gpulife
+from gpulife import Universe
+from gpulife.analysis import Settled, SettlingWatch, census, settle
+from gpulife.analysis.ash import as_ash
+from gpulife.errors import GridTooLarge, InputError
+
+
+def first_repeat(universe):
+    """The definition, a generation at a time, on a bounded grid."""
+    universe, seen = universe.copy(), {}
+    while True:
+        outside = universe.rule.background(universe.generation) * (universe.topology.kind == "plane")
+        before = seen.setdefault((universe.digest, outside), universe.generation)
+        if before < universe.generation:
+            return Settled(before, universe.generation - before)
+        universe.step(1)
+
+
+@pytest.mark.parametrize(
+    ("name", "settled", "population"),
+    [
+        ("r-pentomino", Settled(1103, 4, 6), 116),
+        ("acorn", Settled(5206, 4, 13), 633),
+        ("diehard", Settled(130, 1), 0),
+        ("glider", Settled(0, 4, 1), 5),
+    ],
+)
+def test_known_lifespans(name, settled, population):
+    universe = gpulife.load(name)
+    assert settle(universe) == settled
+    assert (universe.generation, universe.population) == (settled.generation, population)
+    straight = gpulife.load(name)
+    straight.step(settled.generation)
+    assert (universe.origin, universe.digest) == (straight.origin, straight.digest)
+    assert census(universe).counts.get("xq4_153", 0) == settled.escaping
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "B3/S23:T24,24",
+        "B3/S23:T19,23",
+        "B3/S23:P30,30",
+        "B3/S23:K20*,20",
+        "B36/S125:T30,30",
+        "B0123/S01234:P12,12",
+        "B2/S/3:T16,16",
+    ],
+)
+def test_settling_is_the_first_repeat_of_a_bounded_grid(rule):
+    for seed in range(6):
+        universe = Universe.soup(rule=rule, density=0.4, seed=seed)
+        expected, straight = first_repeat(universe), universe.copy()
+        assert settle(universe) == expected
+        straight.step(expected.generation)
+        assert np.array_equal(universe.to_numpy(), straight.to_numpy())
+
+
+def test_three_dimensions_settle():
+    universe = Universe.soup(8, 8, 8, rule="3D5..7/6", density=0.2, seed=1, backend="numpy")
+    expected = first_repeat(universe)
+    assert settle(universe) == expected != Settled(0, 1)
+
+
+def test_every_backend_settles_alike(fast_backend):
+    universe = Universe.soup(20, 20, seed=4, backend=fast_backend)
+    expected = first_repeat(universe.copy("numpy"))
+    assert settle(universe) == expected
+
+
+def test_objects_are_called_ash_only_if_they_never_meet():
+    """Crowded tori, where ships graze and hit things, against the grid's own future."""
+    random, outcomes = np.random.default_rng(1), []
+    things = ["block", "blinker", "beehive", "beacon", "pentadecathlon", "glider", "lwss"]
+    for _ in range(80):
+        universe = Universe.empty(48, 24 * int(random.integers(1, 3)))
+        for name in ["glider", *random.choice(things, 2)]:
+            x, y, turns = random.integers(0, [38, 14, 4]).tolist()
+            universe.place(str(name), x, y, rotate=90 * turns)
+        ash, start = as_ash(universe), universe.digest
+        universe.step(960)  # a whole number of laps and periods
+        outcomes.append(universe.digest == start)
+        assert (ash is not None) == outcomes[-1]
+        if ash:
+            assert Settled(0, ash.period) == first_repeat(Universe.from_array(universe.to_numpy()))
+    assert 5 < sum(outcomes) < 75
+
+
+def test_a_glider_may_circle_for_ever():
+    universe = Universe.empty(1000, 1500)
+    universe.place("glider", 0, 0)
+    universe.place("pentadecathlon", 250, 0)
+    universe.place("tumbler", 750, 0)
+    universe.place("diehard", 300, 30)
+    assert settle(universe, 4000) == Settled(130, 4 * 3000 * 7)
+
+
+def test_evenly_spaced_gliders_shorten_the_period():
+    universe = Universe.empty(900, 900)
+    for place in (0, 300, 600):
+        universe.place("glider", place, place)
+    assert as_ash(universe).period == 1200
+
+
+def test_a_glider_that_will_hit_something_laps_later_has_not_settled():
+    universe = Universe.empty(200, 210)
+    universe.place("glider", 0, 0)
+    universe.place("block", 150, 100)
+    expected = first_repeat(universe)
+    assert expected.generation > 3000
+    assert settle(universe.copy(), 3000) is None
+    assert settle(universe) == expected
+
+
+def test_a_glider_bound_for_a_dead_edge_has_not_settled():
+    universe = gpulife.load("glider", rule="B3/S23:P1000,1000")
+    assert settle(universe, 1500) is None
+    assert settle(universe).generation > 1900
+
+
+def test_ships_that_will_meet_on_the_plane_have_not_settled():
+    universe = Universe.empty()
+    universe.place("lwss", 1500, 0)
+    universe.place("lwss", 0, 0, flip="x")
+    assert settle(universe).generation > 1490
+
+
+def test_a_ship_escapes_along_a_tube():
+    universe = gpulife.load("lwss", rule="B3/S23:T0,40")
+    universe.place("diehard", 100, 20)
+    assert settle(universe) == Settled(130, 4, 1)
+
+
+def test_a_ship_of_many_states_escapes():
+    universe = Universe.empty(rule="B2/S/3")
+    universe.place([[1, 1], [2, 2]])
+    assert settle(universe) == Settled(0, 1, 1)
+
+
+@pytest.mark.parametrize(
+    "universe", [lambda: gpulife.load("gosper-gun"), lambda: Universe.soup(64, 64, rule="B2/S", seed=1)]
+)
+def test_what_never_settles_stops_at_the_limit(universe):
+    universe, straight = universe(), universe()
+    assert settle(universe, 1000) is None
+    straight.step(1000)
+    assert (universe.generation, universe.digest) == (1000, straight.digest)
+
+
+@pytest.mark.parametrize(("name", "generation"), [("r-pentomino", 1103), ("diehard", 130)])
+def test_the_limit_itself_is_in_time(name, generation):
+    assert settle(gpulife.load(name), generation).generation == generation
+    assert settle(gpulife.load(name), generation - 1) is None
+
+
+def test_a_run_resumed_after_it_settled_goes_back_to_its_start():
+    universe = gpulife.load("r-pentomino")
+    universe.step(1150)
+    watch, settled = SettlingWatch(universe, restart=lambda: gpulife.load("r-pentomino")), None
+    while not settled:
+        universe.step(min(77, watch.due - universe.generation))
+        settled = watch.observe()
+    assert (settled.generation, universe.generation) == (1103, 1103)
+
+
+def test_bad_limits_and_too_little_memory_are_refused(monkeypatch):
+    with pytest.raises(InputError, match="limit"):
+        settle(gpulife.load("block"), -1)
+    monkeypatch.setattr("gpulife.analysis.snapshots.free_host_memory", lambda: 1000)
+    with pytest.raises(GridTooLarge, match="settling"):
+        settle(Universe.empty(256, 256))
