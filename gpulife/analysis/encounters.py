@@ -6,14 +6,14 @@ are solved for, on a torus over all its laps, and only those meetings are simula
 """
 
 import math
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from gpulife.analysis import sparse
-from gpulife.analysis.objects import Body, Points, same_points
+from gpulife.analysis.objects import Body, Points
 from gpulife.analysis.survey import SHORT_PERIOD, Objects
 
 _REACH = 2  # cells further apart than this have no neighbour in common
@@ -75,17 +75,26 @@ def _meetings(
     return ((x, y) for x, x_steps in across for y, y_steps in down if _coincide(x_steps, y_steps))
 
 
-def _undisturbed(group: list[_Placed], generations: int) -> bool:
-    def expected(generation: int) -> Points:
-        return np.concatenate([one.at(generation) for one in group])
+def _undisturbed(group: Sequence[_Placed], generations: int) -> bool:
+    """Whether each cell beside the first object does just what it would if the objects were far apart.
 
+    Other cells are not asked, since the group may lack some of the objects that they see.
+    """
+    board, tables = sparse.new_board(), group[0].body.physics.tables
+
+    def keys(objects: Sequence[_Placed], generation: int) -> np.ndarray:
+        return np.concatenate([one.at(generation) for one in objects]) @ [1, sparse.SIDE]
+
+    now = keys(group, 0)
     for generation in range(generations):
-        cells = expected(generation)
-        if np.ptp(cells, axis=0).max() >= 2 * sparse.LARGEST or len(np.unique(cells, axis=0)) < len(cells):
+        offset, expected = sparse.SIDE + 1 - now.min(), keys(group, generation + 1)
+        if now.max() + offset >= sparse.SIDE * (sparse.SIDE - 2) or len(set(now.tolist())) < len(now):
+            return False  # off the board, or on top of each other
+        after = sparse.stepped(now + offset, tables[generation % 2], board) - offset
+        wrong = set(after.tolist()) ^ set(expected.tolist())
+        if wrong and np.isin(keys(group[:1], generation)[:, None] + sparse.OFFSETS, list(wrong)).any():
             return False
-        [after] = islice(group[0].body.physics.history(cells, generation), 1, 2)
-        if not same_points(after, expected(generation + 1)):
-            return False
+        now = expected
     return True
 
 
@@ -94,9 +103,11 @@ class Crowd:
 
     def __init__(self, objects: Objects, laps: tuple[int, ...]) -> None:
         self.laps = laps
+        self._undisturbed = cache(_undisturbed)
         moves = objects.each(lambda body: body.moves) != 0
         self.ships, fixed = objects.chosen(moves), objects.chosen(~moves)
         self.fixed = fixed.chosen(np.argsort(fixed.y, kind="stable"))
+        self._rows = self.fixed.y.astype(np.int64)  # or each search would convert them
         # No cell of any object strays further than this from its corner within a period.
         self.radius = max((int(abs(body.bounds).max()) for body in objects.bodies), default=0)
 
@@ -138,7 +149,7 @@ class Crowd:
         mine = one.body.bounds + [one.x, one.y]
         for down in _images(one.y, margin, self.laps[1]):
             band = np.arange(
-                *np.searchsorted(self.fixed.y, [one.y - down - margin, one.y - down + margin + 1])
+                *np.searchsorted(self._rows, [one.y - down - margin, one.y - down + margin + 1])
             )
             for across in _images(one.x, margin, self.laps[0]):
                 for other in self._placed(
@@ -155,10 +166,11 @@ class Crowd:
         generations = math.lcm(mover.body.period, *(one.body.period for one in group))
         if generations > _LONGEST_MEETING:
             return False
-        return all(
-            _undisturbed([_Placed(mover.body, mover.x + x, mover.y + y), *group], generations)
-            for x, y in _meetings(mover, group, generations, self.laps)
-        )
+        for dx, dy in _meetings(mover, group, generations, self.laps):
+            seen_from_mover = (_Placed(body, x - mover.x - dx, y - mover.y - dy) for body, x, y in group)
+            if not self._undisturbed((_Placed(mover.body, 0, 0), *seen_from_mover), generations):
+                return False
+        return True
 
 
 def _shortest(distances: np.ndarray, lap: int) -> np.ndarray:

@@ -1,9 +1,7 @@
 """Still lifes, oscillators and spaceships of a two-state range-1 rule, each in empty space."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 
@@ -88,22 +86,13 @@ class Physics:
         self.fewest_parents = int(sum(BITS[offset] for offset in BLOCK)[births].min(initial=3))
         self._bodies: dict[int, Body] = {}
 
-    def history(self, points: Points, generation: int = 0) -> Iterator[Points]:
-        """These cells alone, from `generation` generations on, within the limits that sparse.py sets."""
-        corner = points.min(axis=0)
-        board, keys = sparse.new_board(), (points - corner) @ [1, sparse.SIDE] + sparse.HOME
-        corner = corner - sparse.HOME % sparse.SIDE
-        while True:
-            yield points_of(keys) + corner
-            cells, touched = np.empty((2, 9 * len(keys) + 1), np.int32)
-            cells[: len(keys)] = keys
-            keys = cells[: sparse.step(cells, len(keys), self.tables[generation % 2], board, touched)]
-            generation += 1
-
     def body(self, shape_hash: int, keys: np.ndarray, period: int) -> Body:
         """The one Body for these periodic cells."""
         if shape_hash not in self._bodies:
-            points = points_of(keys)
-            *phases, again = islice(self.history(points - points.min(axis=0)), period + 1)
-            self._bodies.setdefault(shape_hash, Body(phases, tuple(again.min(axis=0).tolist()), self))
+            board, phases = sparse.new_board(), [keys + sparse.HOME]
+            for generation in range(period):
+                phases.append(sparse.stepped(phases[-1], self.tables[generation % 2], board))
+            corner = points_of(phases[0]).min(axis=0)
+            *cycle, again = (points_of(phase) - corner for phase in phases)
+            self._bodies.setdefault(shape_hash, Body(cycle, tuple(again.min(axis=0).tolist()), self))
         return self._bodies[shape_hash]

@@ -21,7 +21,7 @@ GENERATION_LIMIT = 100_000
 
 _STRIDE = 96  # the backends fuse generations, and skip settled tiles, best in multiples of this
 _ROUND = 5 * _STRIDE  # a multiple of every common period
-_FIRST_SURVEY = 16 * _ROUND  # with no sign of settling, objects are looked for here and at each doubling
+_FIRST_SURVEY = 40 * _ROUND  # with no sign of settling, objects are looked for here and at each doubling
 
 
 @dataclass(frozen=True)

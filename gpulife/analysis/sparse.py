@@ -14,7 +14,7 @@ LARGEST = 240
 LONGEST = 256
 
 # Where the cell of each bit of a truth table's index lies, from the lowest bit up.
-_OFFSETS = tuple(dy * SIDE + dx for dy in (1, 0, -1) for dx in (1, 0, -1))
+OFFSETS = tuple(dy * SIDE + dx for dy in (1, 0, -1) for dx in (1, 0, -1))
 _CENTRE = 1 << 4
 
 # The columns of the table that `dissect` fills.
@@ -49,7 +49,7 @@ def _spread(cells: np.ndarray, count: int, board: np.ndarray, touched: np.ndarra
     seen = 0
     for i in range(count):
         for bit in range(9):
-            key = np.uint32(cells[i] - _OFFSETS[bit])
+            key = np.uint32(cells[i] - OFFSETS[bit])
             index = board[key]
             touched[seen] = key
             seen += index == 0
@@ -58,7 +58,7 @@ def _spread(cells: np.ndarray, count: int, board: np.ndarray, touched: np.ndarra
 
 
 @_jit
-def step(cells: np.ndarray, count: int, table: np.ndarray, board: np.ndarray, touched: np.ndarray) -> int:
+def _step(cells: np.ndarray, count: int, table: np.ndarray, board: np.ndarray, touched: np.ndarray) -> int:
     """Advance the first `count` cells in place. Both lists need room for 9 * count + 1."""
     alive = 0
     for i in range(_spread(cells, count, board, touched)):
@@ -84,7 +84,7 @@ def _period(
     count = mark_count = size
     total = drift = 0
     for generation in range(1, longest + 1):
-        count = step(cells, count, tables[(generation - 1) % 2], board, lists[1])
+        count = _step(cells, count, tables[(generation - 1) % 2], board, lists[1])
         if count == 0 or count > 512 + 8 * size:
             return -1
         total, drift = total + count, drift + (count if 2 * generation > longest else -count)
@@ -154,7 +154,7 @@ def _join_pass(
             board[key] = 0
             first, mixed = -1, False
             for bit in range(9):
-                roots[bit] = owners[key + _OFFSETS[bit]] if index >> bit & 1 else -1
+                roots[bit] = owners[key + OFFSETS[bit]] if index >> bit & 1 else -1
                 mixed |= (first >= 0) & (roots[bit] >= 0) & (roots[bit] != first)
                 first = max(first, roots[bit])
             if table[index]:
@@ -256,6 +256,13 @@ def dissect(
         if all_or_none and not parts[rows - 1, PERIOD]:
             rows = first_row
     return rows
+
+
+def stepped(keys: np.ndarray, table: np.ndarray, board: np.ndarray) -> np.ndarray:
+    """The next generation of cells that are at least a row from the top and the bottom of the board."""
+    cells, touched = np.empty((2, 9 * len(keys) + 1), np.int32)
+    cells[: len(keys)] = keys
+    return cells[: _step(cells, len(keys), table, board, touched)]
 
 
 def new_board() -> np.ndarray:
