@@ -110,7 +110,8 @@ DEVICE u64 walk_down(const Buffers& buffers, const Layout& layout, i64 run, i64 
         // Hidden from the compiler, which would keep each row's offset in registers and add it on the ALU.
         int pitch = int(layout.pitch);
         asm volatile("" : "+r"(pitch));
-        const Row row{buffers.grid + at, buffers.next + at, buffers.words + 2 * at, buffers.table, plane_runs, pitch, y};
+        const Row row{buffers.grid + at, buffers.next + at, buffers.words + 2 * at, buffers.table,
+                      plane_runs, pitch, y};
         u32 out[PLANES][2];
         turn(row, out, carried);
         if (!keeps || y < 0) continue;
@@ -141,12 +142,13 @@ step(Array<const u64> grid, Array<const u32> words, Array<u64> next, Array<const
         const i64 top = job.top + STRIDE * done, left = warp % strips * KEPT_LANES, own = left + lane - LEAD_RUNS;
         const i64 run = lesser(own, layout.runs - 1), marks = top / BAND_ROWS * layout.pitch + 1;
         const int first_tile = int(top % BAND_ROWS) / TILE_ROWS;
-        const u64 awake = awake_tiles<REACH>(before + (marks + greater(run, left) - 1), layout.pitch) |
-                          awake_tiles<REACH>(before + (marks + greater(run, left)), layout.pitch) |
-                          awake_tiles<REACH>(before + (marks + greater(run, left) + 1), layout.pitch);
+        u64 awake = 0;
+        for (int side = -1; side <= 1; ++side)
+            awake |= awake_tiles<REACH>(before + (marks + greater(run, left) + side), layout.pitch);
         u64 changed = 0;
-        for_each_stretch(awake >> first_tile, STRIDE * int(lesser(job.band_rows, job.rows - done)), [&](int start, int stop) {
-            const bool keeps = lane >= LEAD_RUNS && own == run;
+        const int rows = STRIDE * int(lesser(job.band_rows, job.rows - done));
+        const bool keeps = lane >= LEAD_RUNS && own == run;
+        for_each_stretch(awake >> first_tile, rows, [&](int start, int stop) {
             changed |= walk_down(buffers, layout, run, top + start, stop - start, keeps) << start / TILE_ROWS;
         });
         if (changed) atomicOr(&after[marks + layout.pitch + run], changed << first_tile);

@@ -10,7 +10,7 @@ from gpulife.circuit.synthesis import gates_per_cell, synthesize
 from gpulife.rules import Rule, Topology
 from gpulife.rules.tree import Tree
 
-_FEWER_THAN_ANY_TREE = 250
+_FEWER_THAN_ANY_TREE = 250  # gates
 # What a look-up for each of 32 cells costs, in gates. Measured on the CPU; on a GPU it is a prediction, from
 # four cycles of the first-level cache for a warp's scattered loads.
 _GATES_A_LOOK_UP = {"cpu": 200, "cuda": 256}

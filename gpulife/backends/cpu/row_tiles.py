@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpulife.backends.cpu.intrinsics import address_of, call, helper, kernel, pointer
-from gpulife.backends.cpu.tiles import _awake, _mark_changes, _Tile, _trimmed
+from gpulife.backends.cpu.tiles import Tile, awake_tiles, mark_changes, trimmed
 from gpulife.backends.skipping import BAND_ROWS, TILE_ROWS
 
 U64 = np.uint64
@@ -22,7 +22,7 @@ JOB = np.dtype(
 
 
 @helper
-def _step_tile(source: Any, target: Any, sums: Any, layout: Any, job: Any, tile: _Tile, changed: Any) -> None:
+def _step_tile(source: Any, target: Any, sums: Any, layout: Any, job: Any, tile: Tile, changed: Any) -> None:
     corner = layout.origin + tile.top * layout.row_size + tile.left
     for word in range(job.carried * (tile.runs + job.lead_runs + 2 * job.lanes)):
         sums[word] = 0
@@ -39,7 +39,7 @@ def _step_tile(source: Any, target: Any, sums: Any, layout: Any, job: Any, tile:
             for phase in range(layout.phases):
                 offset = corner + plane * layout.plane_size + (row * layout.phases + phase) * layout.pitch
                 new, old = pointer(target, offset), pointer(source, offset)
-                _mark_changes(new, old, layout, tile, tile.top + row, phase, changed)
+                mark_changes(new, old, layout, tile, tile.top + row, phase, changed)
 
 
 @kernel
@@ -53,15 +53,15 @@ def step_tiles(
     awake = np.empty(job.tile_runs, U64)
     for number in range(task, job.tiles, tasks):
         top, left = job.top + number // strips * job.tile_rows, number % strips * job.tile_runs
-        tile = _Tile(top, min(job.tile_rows, job.bottom - top), left, min(job.tile_runs, layout.runs - left))
+        tile = Tile(top, min(job.tile_rows, job.bottom - top), left, min(job.tile_runs, layout.runs - left))
         pending = U64(not is_tracked)
         for run in range(tile.runs * is_tracked):
-            awake[run] = _awake(before, layout, top // BAND_ROWS, left + run, -(-job.reach // TILE_ROWS))
+            awake[run] = awake_tiles(before, layout, top // BAND_ROWS, left + run, -(-job.reach // TILE_ROWS))
             pending |= awake[run]
         while pending:
             stretch = pending & ~(pending + (pending & ~pending + U64(1)))
             pending ^= stretch
-            part = _trimmed(tile, awake, stretch) if is_tracked else tile
+            part = trimmed(tile, awake, stretch) if is_tracked else tile
             # A sweep writes whole vectors, which must end within the row.
             extra = part.left % job.lanes
             if part.rows > 0:
@@ -71,6 +71,6 @@ def step_tiles(
                     sums,
                     layout,
                     job,
-                    _Tile(part.top, part.rows, part.left - extra, part.runs + extra),
+                    Tile(part.top, part.rows, part.left - extra, part.runs + extra),
                     after,
                 )

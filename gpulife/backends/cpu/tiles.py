@@ -31,7 +31,7 @@ JOB = np.dtype(
 _LINE = 16  # uint32 in a cache line, and in the widest vector
 
 
-class _Tile(NamedTuple):
+class Tile(NamedTuple):
     top: int
     rows: int
     left: int
@@ -53,7 +53,7 @@ def step_once(task: int, tasks: int, source: Any, target: Any, record: Any, jobs
 
 
 @helper
-def _clear_outside(buffer: Any, layout: Any, job: Any, tile: _Tile, rows: range, background: int) -> None:
+def _clear_outside(buffer: Any, layout: Any, job: Any, tile: Tile, rows: range, background: int) -> None:
     """Undo births beyond the edges of a plane, in some rows of a scratch buffer."""
     last, runs = layout.runs - tile.left, tile.runs + 2
     for string in range(layout.planes * layout.phases):
@@ -83,7 +83,7 @@ def _join_ends(buffer: Any, phases: int, pitch: int, runs: int, start: int, stop
 
 
 @helper
-def _mark_changes(new: Any, old: Any, layout: Any, tile: _Tile, row: int, phase: int, changed: Any) -> None:
+def mark_changes(new: Any, old: Any, layout: Any, tile: Tile, row: int, phase: int, changed: Any) -> None:
     marks = pointer(changed, (1 + row // BAND_ROWS) * layout.pitch + 1 + tile.left)
     bit, last = U64(1) << U64(row % BAND_ROWS // TILE_ROWS), tile.runs - 1
     for run in range(last):
@@ -95,7 +95,7 @@ def _mark_changes(new: Any, old: Any, layout: Any, tile: _Tile, row: int, phase:
 
 @helper
 def _step_tile(
-    source: Any, target: Any, scratch: Any, layout: Any, job: Any, tile: _Tile, changed: Any
+    source: Any, target: Any, scratch: Any, layout: Any, job: Any, tile: Tile, changed: Any
 ) -> None:
     depth, phases, pitch = job.depth, layout.phases, job.scratch_pitch
     # A ring needs no runs stepped beside it: copying two words a row joins its ends.
@@ -168,13 +168,13 @@ def _step_tile(
                     for run in range(tile.runs):
                         cells[run] = new[run]
                     if len(changed):
-                        _mark_changes(
+                        mark_changes(
                             new, pointer(source, offset), layout, tile, tile.top - depth + row, phase, changed
                         )
 
 
 @helper
-def _awake(before: Any, layout: Any, band: int, run: int, spread: int) -> Any:
+def awake_tiles(before: Any, layout: Any, band: int, run: int, spread: int) -> Any:
     """The tiles of one run of a band that a change can reach."""
     marks = pointer(before, band * layout.pitch + run)
     above = own = below = U64(0)
@@ -195,7 +195,7 @@ def _bits(word: Any) -> Any:
 
 
 @helper
-def _trimmed(tile: _Tile, awake: Any, stretch: Any) -> _Tile:
+def trimmed(tile: Tile, awake: Any, stretch: Any) -> Tile:
     """The part of a band's tile that covers one stretch of its awake rows."""
     start = TILE_ROWS * _bits(~stretch & stretch - U64(1))
     stop = min(tile.rows, start + TILE_ROWS * _bits(stretch))
@@ -204,7 +204,7 @@ def _trimmed(tile: _Tile, awake: Any, stretch: Any) -> _Tile:
         low += 1
     while not awake[high] & stretch:
         high -= 1
-    return _Tile(tile.top + start, stop - start, tile.left + low, high + 1 - low)
+    return Tile(tile.top + start, stop - start, tile.left + low, high + 1 - low)
 
 
 @kernel
@@ -218,14 +218,14 @@ def step_fused(
     scratch, awake = np.empty(2 * buffer_size + 2048, U32), np.zeros(job.tile_runs, U64)
     for number in range(task, job.tiles, tasks):
         top, left = job.top + number // strips * job.tile_rows, number % strips * job.tile_runs
-        tile = _Tile(top, min(job.tile_rows, job.bottom - top), left, min(job.tile_runs, layout.runs - left))
+        tile = Tile(top, min(job.tile_rows, job.bottom - top), left, min(job.tile_runs, layout.runs - left))
         pending = U64(not is_tracked)
         for run in range(tile.runs * is_tracked):
-            awake[run] = _awake(before, layout, top // BAND_ROWS, left + run, -(-job.depth // TILE_ROWS))
+            awake[run] = awake_tiles(before, layout, top // BAND_ROWS, left + run, -(-job.depth // TILE_ROWS))
             pending |= awake[run]
         while pending:
             stretch = pending & ~(pending + (pending & ~pending + U64(1)))
             pending ^= stretch
-            part = _trimmed(tile, awake, stretch) if is_tracked else tile
+            part = trimmed(tile, awake, stretch) if is_tracked else tile
             if part.rows > 0:
                 _step_tile(source, target, scratch, layout, job, part, after)
