@@ -17,6 +17,7 @@ from gpulife.circuit.rows.program import TAPS_A_TURN, Program, Tally, Word
 _JOB = np.dtype([(name, np.int64) for name in ("top", "rows", "band_rows")])
 _LONGEST_LAUNCH = 0.1  # seconds at the ALU's full rate, well short of a display's watchdog
 _SHORTEST_TRACKED_BAND = 32
+_LONG_LEAD = 128  # rows
 
 
 class RowStepper(shared.RowStepper):
@@ -37,7 +38,11 @@ class RowStepper(shared.RowStepper):
             height = max(_SHORTEST_TRACKED_BAND, 1 << (4 * program.lead_rows).bit_length())
             band = min(BAND_ROWS, height) // program.stride
             return band, -(-rows // band) * -(-runs // kept)
-        blocks = self.machine.multiprocessors * self._kernel(program).blocks_per_multiprocessor
+        resident = self._kernel(program).blocks_per_multiprocessor
+        if program.lead_rows > _LONG_LEAD:
+            # Fewer bands repeat fewer rows, and so long a program hides its loads behind few warps.
+            resident = min(resident, 3)
+        blocks = self.machine.multiprocessors * resident
         slots = runs + program.lead_runs
         bands = max(1, blocks * BLOCK_THREADS // 32 * kept // slots)
         # Much shorter than the rows that lead into it, a band would gain no time.
