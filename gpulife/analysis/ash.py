@@ -6,14 +6,14 @@ import numpy as np
 
 from gpulife.analysis.encounters import Crowd
 from gpulife.analysis.factors import prime_factors
-from gpulife.analysis.objects import same_points
-from gpulife.analysis.survey import Objects, alive, survey
-from gpulife.analysis.tiles import Sheet
+from gpulife.analysis.objects import Body, Objects, same_points
+from gpulife.analysis.survey import survey
+from gpulife.analysis.tiles import Sheet, alive
 from gpulife.universe import Universe
 
 
 class Ash:
-    """Objects that never meet. They tell the cells of any later generation, and of earlier ones back to a point."""
+    """Objects that never meet. They tell the cells of every generation since the universe settled."""
 
     def __init__(self, universe: Universe, groups: list[Objects], ships: Objects) -> None:
         sheet = Sheet(universe)
@@ -28,7 +28,7 @@ class Ash:
     def _period(self, circling: Objects, escaping: Objects) -> int:
         """That of the grid, but for the flight of the ships that escape."""
 
-        def kinds(objects: Objects) -> list:
+        def kinds(objects: Objects) -> list[Body]:
             return [objects.bodies[kind] for kind in np.unique(objects.kind)]
 
         def cells(generation: int) -> np.ndarray:
@@ -41,7 +41,7 @@ class Ash:
             laps = (lap // math.gcd(lap, d) for d, lap in zip(body.shift, self._laps, strict=True) if d)
             period = math.lcm(period, body.period * math.lcm(*laps))
         # Evenly spaced ships take each other's places before they have gone all the way round.
-        for factor in prime_factors(period // least) if period < 2**55 else ():
+        for factor in prime_factors(period // least) if period < 2**55 else ():  # positions must fit int64
             if same_points(cells(period // factor), cells(0)):
                 period //= factor
         return period

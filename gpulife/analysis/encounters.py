@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulife.analysis import sparse
-from gpulife.analysis.objects import Body, Points
-from gpulife.analysis.survey import SHORT_PERIOD, Objects
+from gpulife.analysis.dissection import SHORT_PERIOD
+from gpulife.analysis.objects import Body, Objects, Points
 
 _REACH = 2  # cells further apart than this have no neighbour in common
 _LONGEST_MEETING = 4096  # generations; a longer common period is left to the search for a repeat
@@ -27,6 +27,10 @@ class _Placed(NamedTuple):
 
     def at(self, generation: int) -> Points:
         return self.body.at(generation) + np.array([self.x, self.y])
+
+    @property
+    def bounds(self) -> np.ndarray:
+        return self.body.bounds + np.array([self.x, self.y])
 
 
 def _steps_to(target: int, stride: int, lap: int) -> tuple[int, int] | None:
@@ -50,9 +54,9 @@ def _coincide(first: tuple[int, int], second: tuple[int, int]) -> bool:
 
 
 def _swept(group: list[_Placed], generations: int) -> np.ndarray:
-    """The least and the greatest (x, y) that a group reaches in these generations, a whole number of periods."""
+    """The least and the greatest (x, y) that a group reaches in a whole number of its periods."""
     boxes = [
-        one.body.bounds + [one.x, one.y] + periods * np.array(one.body.shift)
+        one.bounds + periods * np.array(one.body.shift)
         for one in group
         for periods in (0, generations // one.body.period - 1)
     ]
@@ -62,7 +66,7 @@ def _swept(group: list[_Placed], generations: int) -> np.ndarray:
 def _meetings(
     mover: _Placed, group: list[_Placed], generations: int, laps: tuple[int, ...]
 ) -> Iterator[tuple[int, int]]:
-    """How far the mover is displaced against a group, at each multiple of `generations` when they are near."""
+    """How far the mover has gone against a group, at each multiple of `generations` when they are near."""
     mine, theirs = _swept([mover], generations), _swept(group, generations)
     strides = (mover.at(generations) - mover.at(0))[0] - (group[0].at(generations) - group[0].at(0))[0]
     nearest, furthest = theirs[0] - mine[1] - _REACH, theirs[1] - mine[0] + _REACH
@@ -146,17 +150,15 @@ class Crowd:
     def _beside(self, one: _Placed) -> list[_Placed]:
         """The images of fixed objects whose boxes come within reach of this one's, but for itself."""
         margin, found = 2 * self.radius + _REACH, []
-        mine = one.body.bounds + [one.x, one.y]
+        mine = one.bounds
         for down in _images(one.y, margin, self.laps[1]):
-            band = np.arange(
-                *np.searchsorted(self._rows, [one.y - down - margin, one.y - down + margin + 1])
-            )
+            band = np.arange(*np.searchsorted(self._rows, [one.y - down - margin, one.y - down + margin + 1]))
             for across in _images(one.x, margin, self.laps[0]):
                 for other in self._placed(
                     self.fixed, band[abs(self.fixed.x[band] + across - one.x) <= margin]
                 ):
                     other = _Placed(other.body, other.x + across, other.y + down)
-                    theirs = other.body.bounds + [other.x, other.y]
+                    theirs = other.bounds
                     if other != one and max(*(theirs[0] - mine[1]), *(mine[0] - theirs[1])) <= _REACH:
                         found.append(other)
         return found

@@ -42,7 +42,7 @@ def clusters(
     """Move the live cells of each connected piece of `links` that holds a seed out of `cells`, into lists.
 
     All three planes have a blank rim, and `links` is used up. A piece more than `largest` cells across stays
-    where it is. Each other gets a row (left, top, shape) of `found`, where the shape's cells, counted from that
+    where it is. Each other gets a row (left, top, shape) of `found`. The shape's cells, counted from that
     corner, are `keys[starts[shape]:starts[shape + 1]]`. Returns the numbers of rows and of shapes.
     """
     recent = np.zeros((_RECENT, 2), np.int64)
@@ -66,12 +66,12 @@ def clusters(
                         left, right, top, bottom = min(left, x), max(right, x), min(top, y), max(bottom, y)
                         if max(right - left, bottom - top) < largest:
                             shape[count] = fronts[side, i]
-                            count += np.int64(cells[y, x >> 6] >> np.uint64(x & 63) & _ONE)
+                            count += cells[y, x >> 6] >> np.uint64(x & 63) & _ONE != 0
                         for v in range(y - 1, y + 2):
                             for u in range(x - 1, x + 2):
                                 at, place = (np.uint32(v), np.uint32(u >> 6)), np.uint64(u & 63)
                                 fronts[1 - side, reached] = v << 16 | u
-                                reached += np.int64(links[at] >> place & _ONE)
+                                reached += links[at] >> place & _ONE != 0
                                 links[at] &= ~(_ONE << place)
                     side, waiting = 1 - side, reached
                 if max(right - left, bottom - top) >= largest:

@@ -1,7 +1,10 @@
 """Still lifes, oscillators and spaceships of a two-state range-1 rule, each in empty space."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +27,7 @@ def points_of(keys: np.ndarray) -> Points:
 
 
 def same_points(first: Points, second: Points) -> bool:
-    return len(first) == len(second) and np.array_equal(*(p[np.lexsort(p.T)] for p in (first, second)))
+    return np.array_equal(first[np.lexsort(first.T)], second[np.lexsort(second.T)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +86,7 @@ class Physics:
             1 << bit for bit in range(9) if bit == 4 or not np.array_equal(table, table[index ^ 1 << bit])
         )
         births = self.tables.any(axis=0) & (BITS[CENTRE] == 0)
-        self.fewest_parents = int(sum(BITS[offset] for offset in BLOCK)[births].min(initial=3))
+        self.fewest_parents = int(np.bitwise_count(index)[births].min(initial=3))
         self._bodies: dict[int, Body] = {}
 
     def body(self, shape_hash: int, keys: np.ndarray, period: int) -> Body:
@@ -96,3 +99,44 @@ class Physics:
             *cycle, again = (points_of(phase) - corner for phase in phases)
             self._bodies.setdefault(shape_hash, Body(cycle, tuple(again.min(axis=0).tolist()), self))
         return self._bodies[shape_hash]
+
+
+def expanded(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every number in these ranges, after the index of its range."""
+    lengths = stops - starts
+    owner = np.repeat(np.arange(len(starts)), lengths)
+    return owner, np.arange(len(owner)) + (stops - lengths.cumsum())[owner]
+
+
+class Objects(NamedTuple):
+    """Object i is `bodies[kind[i]]`, with its corner at (x[i], y[i]) of the universe's box."""
+
+    bodies: list[Body]
+    kind: np.ndarray
+    x: np.ndarray
+    y: np.ndarray
+
+    def chosen(self, which: np.ndarray) -> "Objects":
+        return Objects(self.bodies, self.kind[which], self.x[which], self.y[which])
+
+    def each(self, of: Callable[[Body], object], *shape: int) -> np.ndarray:
+        """A whole number, or an array of them with this shape, for each object."""
+        return np.array([of(body) for body in self.bodies], np.int64).reshape(-1, *shape)[self.kind]
+
+    def cells(self, generation: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """The x and y of all their live cells so many generations on, or back."""
+        phases = [body.at(generation) for body in self.bodies]
+        starts = np.array([0, *accumulate(map(len, phases))])
+        owner, index = expanded(starts[self.kind], starts[self.kind + 1])
+        x, y = np.concatenate([np.empty((0, 2), np.int64), *phases])[index].T
+        return x + self.x[owner], y + self.y[owner]
+
+    @staticmethod
+    def joined(groups: Sequence["Objects"]) -> "Objects":
+        numbers: dict[Body, int] = {}
+        kinds = [
+            np.array([numbers.setdefault(body, len(numbers)) for body in group.bodies], np.int32)[group.kind]
+            for group in groups
+        ]
+        columns = kinds, [group.x for group in groups], [group.y for group in groups]
+        return Objects(list(numbers), *(np.concatenate([np.empty(0, np.int32), *c]) for c in columns))

@@ -12,14 +12,12 @@ from gpulife.rules.twostate import BITS, CENTRE, NEIGHBOURS, Neighbourhood, live
 from gpulife.universe import Universe
 
 _ONE, _LAST = np.uint64(1), np.uint64(63)
+_BAND_CELLS = 1 << 24
 
 
-def neighbourhoods_in(universe: Universe) -> np.ndarray:
-    """Which of the 512 indices of a truth table some cell reads in the next step."""
-    sheet, seen = Sheet(universe), np.zeros(512, bool)
-    margins = [0 if side else 2 for side in universe.topology.shape]
-    rows, columns = (range(-m, len(span) + m) for span, m in zip(sheet.area, margins, strict=True))
-    words = range(-2, len(sheet.area.words) + 2)
+def _indices(sheet: Sheet, rows: range, columns: range) -> np.ndarray:
+    """Which indices the cells in these rows and columns read, with the background as 0."""
+    seen, words = np.zeros(512, bool), range(-2, len(sheet.area.words) + 2)
     plane = sheet.cells(Area(range(rows.start - 1, rows.stop + 1), range(64 * words.start, 64 * words.stop)))
     middle = plane[:, 1:-1]
     across = middle << _ONE | plane[:, :-2] >> _LAST, middle, middle >> _ONE | plane[:, 2:] << _LAST
@@ -32,6 +30,17 @@ def neighbourhoods_in(universe: Universe) -> np.ndarray:
     for cells in block:
         index = 2 * index + unpack(np, cells[where][None, None])[0]
     seen[index[unpack(np, occupied[where][None, None])[0] != 0]] = True
+    return seen
+
+
+def neighbourhoods_in(universe: Universe) -> np.ndarray:
+    """Which of the 512 indices of a truth table some cell reads in the next step."""
+    sheet = Sheet(universe)
+    margins = [0 if side else 2 for side in universe.topology.shape]
+    rows, columns = (range(-m, len(span) + m) for span, m in zip(sheet.area, margins, strict=True))
+    tall = max(1, _BAND_CELLS // len(columns))
+    bands = (rows[top : top + tall] for top in range(0, len(rows), tall))
+    seen = np.bitwise_or.reduce([_indices(sheet, band, columns) for band in bands])
     if universe.grid.rule.background(universe.generation):
         seen = seen[::-1]
         seen[0] = True  # B0 is what makes the background alive
@@ -39,7 +48,7 @@ def neighbourhoods_in(universe: Universe) -> np.ndarray:
 
 
 def rule_range(rule: Rule, seen: np.ndarray) -> tuple[str, str] | None:
-    """The rules with the fewest and the most counts that agree with `rule` at these indices; None if none does."""
+    """The rules with the fewest and the most counts that agree with `rule` at these indices, if any does."""
     neighbourhood: Neighbourhood = getattr(rule, "neighbourhood", "moore")
     if neighbourhood not in NEIGHBOURS:
         neighbourhood = "moore"

@@ -134,7 +134,9 @@ class SettlingWatch:
         from gpulife.analysis.ash import as_ash
 
         ash = as_ash(self._universe)
-        return ash and _Proof(ash.period, ash.escaping, lambda: ash.describes(self._universe))
+        return (
+            None if ash is None else _Proof(ash.period, ash.escaping, lambda: ash.describes(self._universe))
+        )
 
     def _repeat(self, gap: int) -> _Proof:
         """For a universe that is as it was `gap` generations ago."""

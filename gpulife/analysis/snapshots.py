@@ -2,6 +2,7 @@
 
 import math
 
+from gpulife.backends import Grid
 from gpulife.backends.box import Box
 from gpulife.backends.memory import free_host_memory, require_room
 from gpulife.backends.words import Array, pieces
@@ -35,6 +36,11 @@ def _live_pattern(universe: Universe) -> Pattern:
     return Pattern(universe.width, universe.height, lambda: iter(blocks), universe.grid.rule.states, x=x, y=y)
 
 
+def _blocks(grid: Grid, to_host: bool) -> list[tuple[int, int, Array]]:
+    blocks = ((r.start, w.start, grid.read_words(r, w)) for r, w in pieces(grid.rows, grid.words))
+    return [(row, word, grid.to_host(block) if to_host else block) for row, word, block in blocks]
+
+
 class Snapshot:
     def __init__(self, universe: Universe) -> None:
         self.generation = universe.generation
@@ -42,11 +48,12 @@ class Snapshot:
         if not universe.bounded:
             self._pattern = _live_pattern(universe)
             return
-        on_device = 8 * grid.rule.planes * len(grid.rows) * len(grid.words) <= _DEVICE_BYTES
-        self._blocks: list[tuple[int, int, Array]] = []
-        for rows, words in pieces(grid.rows, grid.words):
-            block = grid.read_words(rows, words)
-            self._blocks.append((rows.start, words.start, block if on_device else grid.to_host(block)))
+        try:
+            self._blocks = _blocks(
+                grid, 8 * grid.rule.planes * len(grid.rows) * len(grid.words) > _DEVICE_BYTES
+            )
+        except MemoryError:
+            self._blocks = _blocks(grid, to_host=True)
 
     def restore(self, universe: Universe) -> None:
         """Ctrl-C waits for this, since half of one generation and half of another would be no grid at all."""

@@ -50,6 +50,20 @@ class Area(NamedTuple):
         )
 
 
+def _bits(area: Area, x: np.ndarray, y: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+    """The word and the bit of each of these cells in a plane of the area."""
+    return (y - area.rows.start, (x >> 6) - area.words.start), np.uint64(1) << (x & 63).astype(np.uint64)
+
+
+def paint(plane: Plane, area: Area, x: np.ndarray, y: np.ndarray) -> None:
+    np.bitwise_or.at(plane, *_bits(area, x, y))
+
+
+def alive(plane: Plane, area: Area, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    words, bits = _bits(area, x, y)
+    return plane[words] & bits != 0
+
+
 def _runs(wanted: np.ndarray) -> list[range]:
     edges = np.flatnonzero(np.diff(wanted, prepend=False, append=False)).tolist()
     return list(map(range, edges[::2], edges[1::2]))

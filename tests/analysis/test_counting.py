@@ -16,7 +16,7 @@ SHUTTLE = "xp30_w33z8kqrqk8zzzw33"
 
 
 def from_rle(text, rule="B3/S23"):
-    return Universe.from_pattern(Pattern.from_text(text), rule)
+    return Universe.from_pattern(Pattern.from_text(text), rule, backend="numpy")
 
 
 def cells_of(name):

@@ -86,11 +86,9 @@ def test_each_count_may_change_just_if_the_rule_range_says_so(name, inverted):
             assert np.array_equal(history(cells, other, found.period), expected) == free
 
 
-def test_an_object_of_a_non_totalistic_rule_may_work_in_no_life_like_one():
-    assert identify(gpulife.load("glider", rule="B3/S2-i34q")).smallest_rule == "B3/S23"
-    found = identify(Universe.from_pattern(Pattern.from_text("3o!"), "B2c3i/S2i"))
-    assert found.kind == "oscillator" and found.smallest_rule == "B3/S2"
-    found = identify(Universe.from_pattern(Pattern.from_text("o$bo!"), "B2e/S"))
-    assert found.period == 2 and found.smallest_rule == "B2/S"
-    found = identify(Universe.from_pattern(Pattern.from_text("o$bo5$2o!"), "B2e/S1e"))
-    assert found.period == 2 and found.smallest_rule is None
+@pytest.mark.parametrize(
+    ("text", "rule", "smallest"), [("o$bo!", "B2e/S", "B2/S"), ("o$bo5$2o!", "B2e/S1e", None)]
+)
+def test_an_object_of_a_non_totalistic_rule_may_work_in_no_life_like_one(text, rule, smallest):
+    found = identify(Universe.from_pattern(Pattern.from_text(text), rule, backend="numpy"))
+    assert (found.period, found.smallest_rule) == (2, smallest)

@@ -57,7 +57,7 @@ def test_damage_on_the_plane():
 
 def test_damage_on_the_plane_is_that_on_a_large_enough_torus():
     cells = np.random.default_rng(1).integers(0, 3, (9, 9))
-    plane, torus = Universe.empty(rule="B2/S/3"), Universe.empty(256, 256, rule="B2/S/3")
+    plane, torus = Universe.empty(rule="B2/S/3"), Universe.empty(512, 512, rule="B2/S/3")
     for universe in (plane, torus):
         universe.place(cells, 120, 120)
     first, second = (damage(universe, 100, [(124, 124), (118, 121)], every=20) for universe in (plane, torus))

@@ -1,0 +1,98 @@
+"""From a plane of cells, and where they go, to objects."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulife.analysis import labelling, sparse
+from gpulife.analysis.objects import Objects, Physics, expanded, points_of
+from gpulife.analysis.sparse import HASH, LEFT, PERIOD, SHAPE, START, STOP, TOP
+from gpulife.analysis.tiles import Area, Plane
+
+
+class Look(NamedTuple):
+    steps: tuple[int, ...]  # between the generations that make up the envelope
+    largest: int  # cells across a cluster; with the halo's unreliable rim, no more than the halo
+    longest: int  # period
+    patience: int  # generations for which the parts of a cluster with no period must keep apart
+
+
+# Objects with periods up to this, unless they move, are proved by the first look never to meet.
+SHORT_PERIOD = 4
+GLANCE = Look((1,) * SHORT_PERIOD, sparse.LARGEST, 30, 12)
+STARE = Look((1,) * SHORT_PERIOD + (7,) * 28 + (5,) * 8, 192, sparse.LONGEST, 64)
+_TRAIL = 5  # in the second look, unexplained cells reach out this much further for each other
+
+
+def _bridged(envelope: Plane, fewest: int) -> Plane:
+    links = np.zeros_like(envelope)
+    labelling.bridge(envelope, fewest, links)
+    return links
+
+
+def _links(physics: Physics, look: Look, envelope: Plane, seeds: Plane) -> Plane:
+    """Cells that may affect each other are connected in this."""
+    if look is GLANCE:
+        return _bridged(envelope, physics.fewest_parents)
+    # This envelope skips generations, and no envelope holds the sparks that a ship leaves behind.
+    for _ in range(_TRAIL):
+        seeds = _bridged(seeds, 1)
+    return _bridged(envelope | seeds, 1)
+
+
+def _clusters(links: Plane, cells: Plane, seeds: Plane, largest: int) -> tuple[np.ndarray, ...]:
+    """The `found`, `keys` and `starts` of labelling.clusters."""
+    population, reach = (int(np.bitwise_count(plane).sum()) + 1 for plane in (cells, links))
+    # These are sized for the worst, but only the pages in use take memory.
+    fronts, found = np.empty((2, reach), np.int32), np.empty((population, 3), np.int32)
+    keys, starts = np.empty(population, np.int32), np.empty(population + 1, np.int64)
+    count, shapes = labelling.clusters(links, cells, seeds, largest, fronts, found, keys, starts)
+    return found[:count], keys, starts[: shapes + 1]
+
+
+def _parts(physics: Physics, look: Look, keys: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    parts = np.empty((starts[-1], TOP + 1), np.int64)
+    count = sparse.dissect(
+        keys,
+        starts,
+        physics.tables,
+        physics.neighbours,
+        physics.strobes,
+        look.longest,
+        look.patience,
+        look is STARE,  # only a cluster that is wholly understood can overrule the first look
+        sparse.new_board(),
+        np.empty(sparse.SIDE**2, np.int32),
+        sparse.new_lists(int(np.diff(starts).max(initial=0))),
+        parts,
+    )
+    return parts[:count]
+
+
+def dissected(
+    physics: Physics, look: Look, area: Area, cells: Plane, envelope: Plane, seeds: Plane
+) -> tuple[Objects, tuple[np.ndarray, np.ndarray], Plane]:
+    """The objects in the clusters that hold seeds, their other cells, and the cells of all other clusters."""
+    cells, envelope, seeds = (np.pad(plane, 1) for plane in (cells, envelope, seeds))
+    found, keys, starts = _clusters(_links(physics, look, envelope, seeds), cells, seeds, look.largest)
+    parts = _parts(physics, look, keys, starts)
+
+    periodic = np.flatnonzero(parts[:, PERIOD])
+    _, examples, kinds = np.unique(parts[periodic, HASH], return_index=True, return_inverse=True)
+    bodies = [
+        physics.body(row[HASH], keys[row[START] : row[STOP]], row[PERIOD])
+        for row in parts[periodic[examples]].tolist()
+    ]
+    kind_of = np.full(len(parts), -1, np.int32)
+    kind_of[periodic] = kinds
+
+    x, y, shape = found.T
+    first_part = np.searchsorted(parts[:, SHAPE], np.arange(len(starts)))
+    cluster, part = expanded(first_part[shape], first_part[shape + 1])
+    x, y, kind = x[cluster] + (area.columns.start - 64), y[cluster] + (area.rows.start - 1), kind_of[part]
+    objects = Objects(bodies, kind, x + parts[part, LEFT], y + parts[part, TOP]).chosen(kind >= 0)
+
+    failed = np.flatnonzero(kind < 0)
+    owner, index = expanded(parts[part[failed], START], parts[part[failed], STOP])
+    dx, dy = points_of(keys[index]).T
+    return objects, (x[failed][owner] + dx, y[failed][owner] + dy), cells[1:-1, 1:-1]
