@@ -28,7 +28,7 @@ from gpulife.rules.wide import Wide
 MAX_GATES = 1000
 """Past this, walking the rule's decision tree is as fast, and much quicker to compile."""
 
-_SHORT, _LONG = 0.25, 0.5  # efforts
+_EFFORT = 0.5  # about the seconds that a new rule waits for its circuit
 
 Parts = Callable[[Rule], Stencil | None]
 """The stencils of the rules inside a rule."""
@@ -48,7 +48,7 @@ def design(rule: Rule, gate_set: GateSet, parts: Parts) -> Stencil | None:
 def _recipes(builder: Builder, rule: Rule, parts: Parts) -> list[Recipe | None]:
     match rule:
         case Life3D(neighbourhood=""):
-            return [from_cube(builder, rule, _LONG)]
+            return [from_cube(builder, rule, _EFFORT)]
         case History() if inner := parts(rule.inner):
             return [_history(builder, rule, inner)]
         case Generations() if rule.states > 4 and (inner := parts(rule.inner)):
@@ -68,10 +68,9 @@ def _recipes(builder: Builder, rule: Rule, parts: Parts) -> list[Recipe | None]:
 def _searched(builder: Builder, table: Table | None) -> Recipe | None:
     if table is None:
         return None
-    effort = _SHORT if len(table.codes) == 2 and table.is_totalistic else _LONG
     method = from_counts if table.is_moore and table.is_totalistic else from_arrangements
     try:
-        return method(builder, table, effort)
+        return method(builder, table, _EFFORT)
     except TooLarge:
         return None
 

@@ -31,8 +31,7 @@ KNOWN = [
 def hasty(monkeypatch, tmp_path):
     """Short searches in a cache of their own: their circuits are larger, but must be just as right."""
     monkeypatch.setenv("GPULIFE_CACHE", str(tmp_path))
-    monkeypatch.setattr(families, "_SHORT", 0.02)
-    monkeypatch.setattr(families, "_LONG", 0.04)
+    monkeypatch.setattr(families, "_EFFORT", 0.04)
 
 
 def check(rule, gate_set):
