@@ -136,7 +136,7 @@ class Slab(PackedGrid):
         self._wait(requests)
         halo.unload(self.cells)
         if changes:
-            self._mark_margins(changes.before, depth)
+            self._mark_margins(changes.before, depth * self.rule.reach)
         advance(span[: interior.start])
         advance(span[interior.stop :])
 
