@@ -1,14 +1,15 @@
 """A universe that is known, object by object, to have settled."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from gpulife.analysis.encounters import Crowd
 from gpulife.analysis.factors import prime_factors
 from gpulife.analysis.objects import Body, Objects, same_points
-from gpulife.analysis.survey import survey
-from gpulife.analysis.tiles import Sheet, alive
+from gpulife.analysis.survey import Finding, survey
+from gpulife.analysis.tiles import Area, Plane, Sheet, alive
 from gpulife.universe import Universe
 
 
@@ -50,25 +51,39 @@ class Ash:
         """Whether a universe, at an earlier generation, holds just these objects."""
         offset = universe.generation - self._generation
         expected = sum(int(group.each(lambda body: len(body.at(offset))).sum()) for group in self._groups)
-        sheet = Sheet(universe)
-        plane = sheet.cells(sheet.area)
-        if expected != np.bitwise_count(plane).sum():
+        ranks, sheet = universe.grid.ranks, Sheet(universe, universe.grid.local)
+        held = sheet.area._replace(rows=universe.grid.local.rows) if universe.bounded else sheet.area
+        plane = sheet.cells(held)
+        if expected != sum(ranks.gathered(int(np.bitwise_count(plane).sum()))):
             return False
+        return all(ranks.gathered(self._lies_in(sheet, held, plane, offset)))
+
+    def _lies_in(self, sheet: Sheet, held: Area, plane: Plane, offset: int) -> bool:
         for group in self._groups:
             x, y = group.cells(offset)
             x, y = sheet.source(x + self._origin[0] - sheet.origin[0], y + self._origin[1] - sheet.origin[1])
-            if not (sheet.area.holds(x, y).all() and alive(plane, sheet.area, x, y).all()):
+            own = held.holds(x, y)
+            if not (sheet.area.holds(x, y).all() and alive(plane, held, x[own], y[own]).all()):
                 return False
         return True
 
 
-def as_ash(universe: Universe) -> Ash | None:
-    """None if anything is still going on, or will be, or cannot be shown not to be."""
-    groups, sheet = [], Sheet(universe)
-    for finding in survey(universe):
+def _only_objects(findings: Iterator[Finding]) -> list[Objects] | None:
+    groups = []
+    for finding in findings:
         if finding.rest is not None:
             return None
         groups.append(finding.objects)
+    return groups
+
+
+def as_ash(universe: Universe) -> Ash | None:
+    """None if anything is still going on, or will be, or cannot be shown not to be."""
+    shares = universe.grid.surveyed(lambda grid: _only_objects(survey(universe, grid)))
+    sheet = Sheet(universe)
+    if None in shares:
+        return None
+    groups = [group for share in shares for group in share or ()]
     if all(sheet.laps) and not sheet.topology.is_plain_torus:
         return None
     crowd = Crowd(Objects.joined(groups), sheet.laps)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import reduce
 from heapq import nlargest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from gpulife.analysis.names import NAMES
 from gpulife.analysis.snapshots import corner_of
+from gpulife.backends import Grid
 from gpulife.backends.box import live_extent
 from gpulife.errors import RuleError
 from gpulife.rules import Rule
@@ -60,6 +62,10 @@ def _topmost(places: list[Place]) -> list[Place]:
     return sorted(places, key=lambda place: (place.y, place.x, place))[:PLACES_KEPT]
 
 
+def _busiest(places: list[tuple[int, Place]]) -> list[tuple[int, Place]]:
+    return nlargest(PLACES_KEPT, places, key=lambda item: (item[0], -item[1].y, -item[1].x))
+
+
 class Tally:
     """The sum of some findings, in any order."""
 
@@ -108,7 +114,18 @@ class Tally:
                 rows, columns = extent
                 corner = self.left + left + 64 * word + columns.start, self.top + top + y + rows.start
                 self.busiest.append((int(active[band, word]), Place(*corner, len(columns), len(rows))))
-        self.busiest = nlargest(PLACES_KEPT, self.busiest, key=lambda item: (item[0], -item[1].y, -item[1].x))
+        self.busiest = _busiest(self.busiest)
+
+    def joined(self, other: "Tally") -> "Tally":
+        """This one, with another's findings added."""
+        self.counts += other.counts
+        self.places |= {
+            code: _topmost(self.places.get(code, []) + some) for code, some in other.places.items()
+        }
+        self.busiest = _busiest(self.busiest + other.busiest)
+        self.active_cells += other.active_cells
+        self.uncounted_cells += other.uncounted_cells
+        return self
 
     def census(self, generation: int) -> Census:
         counts = dict(sorted(self.counts.items(), key=lambda item: (-item[1], len(item[0]), item[0])))
@@ -138,7 +155,10 @@ def census(universe: Universe) -> Census:
     require_census(universe.grid.rule)
     from gpulife.analysis.survey import survey
 
-    tally = Tally(corner_of(universe))
-    for finding in survey(universe):
-        tally.add(finding)
-    return tally.census(universe.generation)
+    def count(grid: Grid) -> Tally:
+        tally = Tally(corner_of(universe))
+        for finding in survey(universe, grid):
+            tally.add(finding)
+        return tally
+
+    return reduce(Tally.joined, universe.grid.surveyed(count)).census(universe.generation)

@@ -14,6 +14,7 @@ from gpulife.analysis.objects import Physics
 from gpulife.analysis.rule_range import neighbourhoods_in, rule_range
 from gpulife.analysis.settling import GENERATION_LIMIT, Settled, SettlingWatch, state_of
 from gpulife.arguments import whole_number
+from gpulife.rules.history import WALL, History
 from gpulife.universe import Universe
 
 _LARGEST_BOX = 1 << 28  # cells; with no limit given, the search ends when the pattern has spread this far
@@ -67,7 +68,9 @@ class Identity:
             return f"dies {after}"
         if self.kind == "unsettled":
             return f"still changing {after}"
-        text = f"settles {after}" if self.kind == "settles" else self.kind
+        text = self.kind
+        if self.kind == "settles":
+            text = f"settles {after}" if self.generations else "settled already"
         if self.period and self.kind != "still life":
             text += f", period {self.period:,}"
         if self.escaping:
@@ -136,12 +139,20 @@ def _periodic(universe: Universe, period: int) -> Identity | None:
     return replace(found, apgcode=code, smallest_rule=smallest, largest_rule=largest)
 
 
+def _without_history(universe: Universe) -> Universe:
+    """A History rule's trail would make every ship a puffer. Its first plane is the live cells."""
+    rule = universe.grid.rule
+    if not isinstance(rule, History) or universe.box.highest_state() == WALL:
+        return universe
+    return Universe(universe.grid.with_rule(rule.inner), universe.seed, universe.anchor)
+
+
 def identify(universe: Universe, limit: int | None = None) -> Identity:
     """Follow a copy of a universe for up to `limit` generations, and say what it holds.
 
     With no limit that is 100,000 generations, or until the pattern has spread over 2^28 cells.
     """
-    universe, start = universe.copy(), universe.generation
+    universe, start = _without_history(universe.copy()), universe.generation
     settled = _follow(universe, limit)
     if isinstance(settled, Identity):
         return settled

@@ -16,11 +16,14 @@ _DEVICE_BYTES = 1 << 29
 
 
 def require_room_for(snapshots: int, universe: Universe) -> None:
+    ranks = universe.grid.ranks
+
     def bytes_for(topology: Topology) -> int:
-        return snapshots * universe.grid.rule.planes * math.prod(topology.shape) // 8
+        cells = math.prod(topology.shape) * ranks.neighbours // ranks.size  # those on this machine
+        return snapshots * universe.grid.rule.planes * cells // 8
 
     where = "this machine, to keep the earlier states that date its settling,"
-    require_room(universe.grid.topology, bytes_for, free_host_memory(), where)
+    ranks.each(lambda: require_room(universe.grid.topology, bytes_for, free_host_memory(), where))
 
 
 def corner_of(universe: Universe) -> tuple[int, ...]:
@@ -44,7 +47,7 @@ def _blocks(grid: Grid, to_host: bool) -> list[tuple[int, int, Array]]:
 class Snapshot:
     def __init__(self, universe: Universe) -> None:
         self.generation = universe.generation
-        grid = universe.grid
+        grid = universe.grid.local
         if not universe.bounded:
             self._pattern = _live_pattern(universe)
             return

@@ -17,11 +17,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from gpulife.analysis.dissection import GLANCE, SHORT_PERIOD, STARE, dissected
 from gpulife.analysis.objects import Objects, Physics
 from gpulife.analysis.tiles import Area, Plane, Sheet, alive, paint
+from gpulife.backends import Grid
 from gpulife.backends.box import column_mask
 from gpulife.backends.cpu.threads import share, thread_count
 from gpulife.universe import Universe
 
 Item = TypeVar("Item")
+
+_LEANING = 16  # cells this near a dead edge or a twisted seam may owe their stability to it
 
 
 class Finding(NamedTuple):
@@ -30,9 +33,7 @@ class Finding(NamedTuple):
     core: Area
     objects: Objects
     rest: Plane | None  # the cells of no object
-    changing: (
-        np.ndarray | None
-    )  # for each 64 x 64 square: will it, or one beside it, differ in 240 generations?
+    changing: np.ndarray | None  # for each 64 x 64 square: is anything going on in it, or beside it?
 
 
 @dataclass
@@ -62,6 +63,12 @@ class _Tile:
         for x, y in (failed, slow.cells()):
             paint(self.seeds, self.area, x[near.holds(x, y)], y[near.holds(x, y)])
         paint(self.rest, self.area, *failed)
+        # Unless an edge holds them, cells that cannot last alone are active even if, like a gun, they repeat.
+        self.unstable = np.zeros_like(self.cells)
+        clear = self.sheet.area.grown(-_LEANING).holds(*failed) | (
+            not any(self.sheet.walls) and not self._twisted
+        )
+        paint(self.unstable, self.area, failed[0][clear], failed[1][clear])
         self._drop_misfits()
 
         doubtful = self.seeds.copy()
@@ -103,9 +110,9 @@ class _Tile:
         rest = self._in_core(self.rest)
         if not rest.any():
             return Finding(self.core, objects, None, None)
-        changes = np.zeros_like(self.cells)
+        changes = self.unstable & self.rest
         if self.doubt:
-            changes[self.area.part(self.doubt)] = self.cells[self.area.part(self.doubt)] ^ self.later
+            changes[self.area.part(self.doubt)] |= self.cells[self.area.part(self.doubt)] ^ self.later
         squares = np.bitwise_or.reduceat(changes, np.arange(0, len(changes), 64)) != 0
         nearby = sliding_window_view(np.pad(squares, 1), (3, 3)).max(axis=(2, 3))
         rows, words = self.area.part(self.core)
@@ -161,10 +168,15 @@ def _on_all_cores(work: Callable[[Item], None], items: list[Item]) -> None:
     share(work_through, len(items), 1e7 * len(items))
 
 
-def survey(universe: Universe) -> Iterator[Finding]:
-    """What each part of the universe holds, in reading order. The universe must not change meanwhile."""
-    sheet, physics = Sheet(universe), Physics(universe.grid.rule, universe.generation)
-    tiles = filter(_Tile.read, (_Tile(sheet, physics, core) for core in sheet.cores()))
+def survey(universe: Universe, grid: Grid | None = None) -> Iterator[Finding]:
+    """What each part of the universe holds, in reading order. The universe must not change meanwhile.
+
+    Of one that is split, each rank surveys its share, through the `grid` that `Grid.surveyed` gives it.
+    """
+    sheet, physics = Sheet(universe, grid), Physics(universe.grid.rule, universe.generation)
+    cores, ranks = list(sheet.cores()), universe.grid.ranks
+    own = cores[len(cores) * ranks.rank // ranks.size : len(cores) * (ranks.rank + 1) // ranks.size]
+    tiles = filter(_Tile.read, (_Tile(sheet, physics, core) for core in own))
     while batch := list(islice(tiles, thread_count())):
         _on_all_cores(_Tile.glance, batch)
         for tile in batch:

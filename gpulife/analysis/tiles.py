@@ -1,6 +1,7 @@
 """A two-state universe as overlapping tiles, across its seams, with where each tile's cells go next."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -72,8 +73,9 @@ def _runs(wanted: np.ndarray) -> list[range]:
 class Sheet:
     """The cells of `universe.box`, continued in every direction as the topology has it."""
 
-    def __init__(self, universe: Universe) -> None:
-        self.box, self.topology = universe.box, universe.topology
+    def __init__(self, universe: Universe, grid: Grid | None = None) -> None:
+        """`grid` stands in for one that is split among ranks, so that this rank can read it alone."""
+        self.box, self.topology = replace(universe.box, grid=grid or universe.grid), universe.topology
         self.area = Area(range(len(self.box.rows)), range(len(self.box.columns)))
         sides = (self.topology.width, self.topology.height)
         # What lies beyond each axis, x first: a copy, a dead edge or empty space.

@@ -52,8 +52,8 @@ def identify(
         print(found)
         rules = found.smallest_rule and f"{found.smallest_rule} to {found.largest_rule}"
         population = f"{universe.population:,}"
-        if found.kind in ("settles", "unsettled"):
-            population += f" at first, {found.population:,} then"
+        if found.generations and found.population:
+            population += f" at first, {found.population:,} after {found.generations:,} generations"
         lines = {"name": found.name, "apgcode": found.apgcode, "population": population, "works in": rules}
         for label, value in lines.items():
             if value:

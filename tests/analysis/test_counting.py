@@ -112,6 +112,13 @@ def test_a_still_life_round_the_torus_is_stable_but_not_an_object():
     assert (found.counts, found.active_cells, found.uncounted_cells) == ({}, 0, 300)
 
 
+def test_a_gun_is_active_though_it_repeats():
+    universe = gpulife.load("gosper-gun")
+    universe.step(900)
+    found = census(universe)
+    assert found.counts[GLIDER] == 30 and found.active_cells and not found.uncounted_cells
+
+
 def test_places_tell_where_to_cut():
     universe = Universe.empty(500, 300)
     universe.place("pulsar", 400, 200)

@@ -50,6 +50,10 @@ def test_ships_that_part_company_are_not_one_ship():
     assert (found.kind, found.generations, found.escaping) == ("settles", 0, 2)
 
 
+def test_history_is_not_growth():
+    assert identify(gpulife.load("glider", rule="LifeHistory", backend="numpy")).name == "glider"
+
+
 def test_other_families_have_ships_too():
     universe = Universe.empty(rule="B2/S/3")
     universe.place([[1, 1], [2, 2]])
