@@ -83,7 +83,18 @@ class DevicePainter(Painter):
         return self._device.to_host(array)
 
 
+class SplitPainter(Painter):
+    """Ranks sample their own bands, and the picture is composed on the host."""
+
+    def sample(self, grid: Any, query: Query) -> Array:
+        from gpulife.render.split import split_samples
+
+        return split_samples(grid, query)
+
+
 def painter_for(grid: Grid) -> Painter:
+    if grid.ranks.size > 1:
+        return SplitPainter()
     if grid.backend.startswith("cuda"):
         return DevicePainter(grid.machine)  # type: ignore[attr-defined]
     return CpuPainter() if grid.backend == "cpu" else Painter()

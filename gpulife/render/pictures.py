@@ -69,7 +69,7 @@ def render(
     _camera(universe, shown or occupied(universe), scale, image_size)  # to refuse a bad size before the run
     if suffix in _MOVIES:
         encoders.check_movie(suffix, fps)
-    check_writable(path)
+    universe.grid.ranks.first(lambda: check_writable(path))
 
     start, end = universe.generation, universe.generation + generations
     earlier = (
@@ -99,11 +99,14 @@ def render(
             if suffix in _MOVIES or universe.generation == end:
                 yield viewport.pixels()
 
-    with replacing(path) as draft:
-        if suffix in _MOVIES:
-            _MOVIES[suffix](draft, frames(), fps)
-        else:
-            encoders.write_png(draft, *frames())
+    def write() -> None:
+        with replacing(path) as draft:
+            if suffix in _MOVIES:
+                _MOVIES[suffix](draft, frames(), fps)
+            else:
+                encoders.write_png(draft, *frames())
+
+    universe.grid.led(write)
     return Rendered(camera.width, camera.height, len(earlier) + 1 if suffix in _MOVIES else 1)
 
 

@@ -59,16 +59,17 @@ class Viewport:
     def look(self, scene: Scene, camera: Camera, style: Style, words: int | None = None) -> bool:
         """Sample the grid, reading at most about so many words. True if no cell in view was skipped."""
         grid, rule = scene.grid, scene.grid.rule
-        if self._grid_kind != (kind := (grid.backend, rule.key, rule.colours)):
+        if self._grid_kind != (kind := (grid.backend, grid.ranks, rule.key, rule.colours)):
             self._start(painter_for(grid))
             self._grid_kind = kind
+        assert self._painter
         self._across, self._down, self._tables = self._rasterise(camera, scene.columns, scene.rows)
         self._colours = self._colours_for(rule, style.palette, style.activity)
         self.shape = camera.height, camera.width
         self._lines = int(np.interp(camera.zoom, _LINES_FADE_IN, (0, ONE))) if style.grid_lines else 0
         rows, columns = self._down.blocks, self._across.blocks
         if not rows.numbers or not columns.numbers:
-            self._samples = grid.xp.zeros((1, 1), np.uint16)
+            self._samples = self._painter.xp.zeros((1, 1), np.uint16)
             return True
 
         generation, depth = grid.generation, grid.topology.depth or 1
@@ -78,12 +79,12 @@ class Viewport:
         query = whole if words is None else _thinned(whole, words // rule.planes)
         samples = self._sample(scene, query, rows, columns)
         if style.activity:
-            samples = self._heated(samples, query, grid.xp, generation)
+            samples = self._heated(samples, query, self._painter.xp, generation)
         else:
             self.forget()
             if rule.region_planes:
                 regions = self._sample(scene, replace(query, background=0, regions=True), rows, columns)
-                samples = grid.xp.where(samples != 0, samples, regions & np.uint16(255))
+                samples = self._painter.xp.where(samples != 0, samples, regions & np.uint16(255))
         self._samples = samples
         return query == whole
 
@@ -130,7 +131,7 @@ class Viewport:
         ]
         if len(parts) == len(parts[0]) == 1:
             return parts[0][0]
-        return scene.grid.xp.concatenate([scene.grid.xp.concatenate(band, axis=1) for band in parts])
+        return self._painter.xp.concatenate([self._painter.xp.concatenate(band, axis=1) for band in parts])
 
     def _heated(self, samples: Array, query: Query, xp: Any, generation: int) -> Array:
         rows, columns = self._down.blocks, self._across.blocks
