@@ -9,6 +9,7 @@ from gpulife.backends.layout import Layout
 from gpulife.rules import Topology
 
 BACKGROUND = -(2**40)  # in place of a source
+_CELLS_AT_A_TIME = 2**18
 
 
 class Wrap(NamedTuple):
@@ -69,13 +70,24 @@ def _margin_rows(layout: Layout, wraps: bool, depth: int) -> np.ndarray:
 
 def _gather(layout: Layout, topology: Topology, depth: int) -> Gather:
     width, height = layout.width, layout.height
-    ends = np.meshgrid(np.arange(-depth, width + depth), np.r_[-depth:0, height : height + depth])
-    sides = np.meshgrid(np.r_[-depth:0, width : width + depth], np.arange(height))
-    x, y = (np.r_[end.ravel(), side.ravel()] for end, side in zip(ends, sides, strict=True))
+    whole, sides = np.arange(-depth, width + depth), np.r_[-depth:0, width : width + depth]
+    zones = (whole, range(-depth, 0)), (sides, range(height)), (whole, range(height, height + depth))
+    # A few rows at a time, because working out a cell's source takes ten times the memory of the answer.
+    parts = [
+        _gather_cells(layout, topology, *(axis.ravel() for axis in np.meshgrid(x, rows[top : top + tall])))
+        for x, rows in zones
+        for tall in [1 + _CELLS_AT_A_TIME // len(x)]
+        for top in range(0, len(rows), tall)
+    ]
+    words, counts, copies = map(np.concatenate, zip(*parts, strict=True))
+    return Gather(words, np.r_[0, np.cumsum(counts)], copies)
+
+
+def _gather_cells(layout: Layout, topology: Topology, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The words that hold these cells, how many each holds, and the copies in that order."""
     source_x, source_y = topology.source(x, y)
     (target, target_bit), (source, source_bit) = layout.locate(x), layout.locate(source_x)
     target += layout.row_offset(y)
     source = np.where(source_x < 0, BACKGROUND, source + layout.row_offset(source_y))
-    order = np.argsort(target, kind="stable")
-    words, starts = np.unique(target[order], return_index=True)
-    return Gather(words, np.r_[starts, len(order)], (source << 10 | source_bit << 5 | target_bit)[order])
+    copies = (source << 10 | source_bit << 5 | target_bit)[np.argsort(target, kind="stable")]
+    return *np.unique(target, return_counts=True), copies

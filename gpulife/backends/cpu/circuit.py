@@ -3,6 +3,7 @@
 import numpy as np
 
 from gpulife.backends.cpu import tiles
+from gpulife.backends.cpu.awake import UNTRACKED
 from gpulife.backends.cpu.machine import Processor, function_address
 from gpulife.backends.cpu.threads import share, threads_for
 from gpulife.backends.skipping import BAND_ROWS
@@ -12,7 +13,6 @@ from gpulife.circuit.schedule import schedule
 from gpulife.circuit.synthesis import gates_per_cell, synthesize
 from gpulife.rules import Rule, Topology
 
-_UNTRACKED = Changes(*np.zeros((2, 0, 0), np.uint64))
 _DEPTH = 48
 _SCRATCH_ROW_WORDS = 256
 _CACHED_WORDS = 2**12  # of one buffer, that a generation of a few rows may touch and stay in the first level
@@ -102,7 +102,7 @@ class CircuitStepper(Stepper):
                 target,
                 self.layout.record,
                 job,
-                *(changes or _UNTRACKED),
+                *(changes or UNTRACKED),
             )
 
     def _plan(self, rows: range, depth: int, generation: int, tracked: bool) -> tuple[np.ndarray, int, float]:

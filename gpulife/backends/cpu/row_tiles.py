@@ -4,11 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from gpulife.backends.cpu.awake import Tile, awake_parts, mark_changes
 from gpulife.backends.cpu.intrinsics import address_of, call, helper, kernel, pointer
-from gpulife.backends.cpu.tiles import Tile, awake_tiles, mark_changes, trimmed
-from gpulife.backends.skipping import BAND_ROWS, TILE_ROWS
-
-U64 = np.uint64
 
 JOB = np.dtype(
     [
@@ -46,31 +43,10 @@ def _step_tile(source: Any, target: Any, sums: Any, layout: Any, job: Any, tile:
 def step_tiles(
     task: int, tasks: int, source: Any, target: Any, record: Any, jobs: Any, before: Any, after: Any
 ) -> None:
-    """With maps of changes, tiles are a band tall, and only the awake stretches of each are stepped."""
     layout, job = record[0], jobs[0]
-    strips, is_tracked = -(-layout.runs // job.tile_runs), len(before) > 0
     sums = np.empty(job.carried * (job.tile_runs + job.lead_runs + 2 * job.lanes), np.uint32)
-    awake = np.empty(job.tile_runs, U64)
     for number in range(task, job.tiles, tasks):
-        top, left = job.top + number // strips * job.tile_rows, number % strips * job.tile_runs
-        tile = Tile(top, min(job.tile_rows, job.bottom - top), left, min(job.tile_runs, layout.runs - left))
-        pending = U64(not is_tracked)
-        for run in range(tile.runs * is_tracked):
-            awake[run] = awake_tiles(before, layout, top // BAND_ROWS, left + run, -(-job.reach // TILE_ROWS))
-            pending |= awake[run]
-        while pending:
-            stretch = pending & ~(pending + (pending & ~pending + U64(1)))
-            pending ^= stretch
-            part = trimmed(tile, awake, stretch) if is_tracked else tile
+        for top, rows, left, runs in awake_parts(layout, job, number, before, job.reach):
             # A sweep writes whole vectors, which must end within the row.
-            extra = part.left % job.lanes
-            if part.rows > 0:
-                _step_tile(
-                    source,
-                    target,
-                    sums,
-                    layout,
-                    job,
-                    Tile(part.top, part.rows, part.left - extra, part.runs + extra),
-                    after,
-                )
+            extra = left % job.lanes
+            _step_tile(source, target, sums, layout, job, Tile(top, rows, left - extra, runs + extra), after)

@@ -8,16 +8,15 @@ import numpy as np
 
 from gpulife.backends import rows as shared
 from gpulife.backends.cpu import row_tiles
+from gpulife.backends.cpu.awake import UNTRACKED
 from gpulife.backends.cpu.machine import function_address
 from gpulife.backends.cpu.threads import share, threads_for
 from gpulife.backends.layout import Layout
 from gpulife.backends.skipping import BAND_ROWS
-from gpulife.backends.stepper import Changes
 from gpulife.backends.words import Array
 from gpulife.circuit.rows.program import Program
 from gpulife.rules import Topology
 
-_UNTRACKED = Changes(*np.zeros((2, 0, 0), np.uint64))
 _WIDEST_TILE = 256  # runs, whose running sums stay in the first-level cache
 _TALLEST_TILE = 512  # rows, unless those that lead into a tile need more to repay them
 _LONGEST_TILE = 2e8  # nanoseconds, which keeps Ctrl-C prompt
@@ -51,7 +50,7 @@ class RowStepper(shared.RowStepper):
         super().prepare(source, target, generations, tune)
         nothing = np.zeros(1, row_tiles.JOB)
         nothing["tile_runs"] = 1
-        row_tiles.step_tiles(0, 1, source, target, self.layout.record, nothing, *_UNTRACKED)
+        row_tiles.step_tiles(0, 1, source, target, self.layout.record, nothing, *UNTRACKED)
 
     def _cut(self, program: Program, rows: int, work: float) -> tuple[int, int]:
         """The rows and runs of a tile. For more threads, tiles are split along the side that wastes less."""
@@ -79,5 +78,5 @@ class RowStepper(shared.RowStepper):
         cut = rows.start, rows.stop, tiles, tile_rows * rows.step, tile_runs
         job = np.array([(*code, *shape, *cut)], row_tiles.JOB)
         yield lambda source, target, changes: share(
-            row_tiles.step_tiles, tiles, work, source, target, layout.record, job, *(changes or _UNTRACKED)
+            row_tiles.step_tiles, tiles, work, source, target, layout.record, job, *(changes or UNTRACKED)
         )

@@ -6,15 +6,15 @@ rows at a time, taking those through every generation, each one row behind the l
 first-level cache. A row of scratch memory has every phase of every plane, `scratch_pitch` words apart.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from gpulife.backends.cpu.intrinsics import address_of, call, helper, kernel, pointer, popcount, prefetch
+from gpulife.backends.cpu.awake import Tile, awake_parts, mark_changes
+from gpulife.backends.cpu.intrinsics import address_of, call, helper, kernel, pointer, prefetch
 from gpulife.backends.cpu.storage import last_run_mask
-from gpulife.backends.skipping import BAND_ROWS, TILE_ROWS
 
-U32, U64 = np.uint32, np.uint64
+U32 = np.uint32
 
 JOB = np.dtype(
     [
@@ -29,13 +29,6 @@ JOB = np.dtype(
 )
 
 _LINE = 16  # uint32 in a cache line, and in the widest vector
-
-
-class Tile(NamedTuple):
-    top: int
-    rows: int
-    left: int
-    runs: int
 
 
 @kernel
@@ -80,17 +73,6 @@ def _join_ends(buffer: Any, phases: int, pitch: int, runs: int, start: int, stop
             buffer[first_phase + 1],
             buffer[last_phase + runs],
         )
-
-
-@helper
-def mark_changes(new: Any, old: Any, layout: Any, tile: Tile, row: int, phase: int, changed: Any) -> None:
-    marks = pointer(changed, (1 + row // BAND_ROWS) * layout.pitch + 1 + tile.left)
-    bit, last = U64(1) << U64(row % BAND_ROWS // TILE_ROWS), tile.runs - 1
-    for run in range(last):
-        marks[run] |= bit if new[run] != old[run] else U64(0)
-    mask = last_run_mask(layout, phase) if tile.left + tile.runs == layout.runs else U32(0xFFFFFFFF)
-    if (new[last] ^ old[last]) & mask:
-        marks[last] |= bit
 
 
 @helper
@@ -173,59 +155,13 @@ def _step_tile(
                         )
 
 
-@helper
-def awake_tiles(before: Any, layout: Any, band: int, run: int, spread: int) -> Any:
-    """The tiles of one run of a band that a change can reach."""
-    marks = pointer(before, band * layout.pitch + run)
-    above = own = below = U64(0)
-    for side in range(3):
-        above |= marks[side]
-        own |= marks[layout.pitch + side]
-        below |= marks[2 * layout.pitch + side]
-    awake = own
-    for distance in range(1, spread + 1):
-        near, far = U64(distance), U64(64 - distance)
-        awake |= own << near | above >> far | own >> near | below << far
-    return awake
-
-
-@helper
-def _bits(word: Any) -> Any:
-    return np.int64(popcount(word))
-
-
-@helper
-def trimmed(tile: Tile, awake: Any, stretch: Any) -> Tile:
-    """The part of a band's tile that covers one stretch of its awake rows."""
-    start = TILE_ROWS * _bits(~stretch & stretch - U64(1))
-    stop = min(tile.rows, start + TILE_ROWS * _bits(stretch))
-    low, high = 0, tile.runs - 1
-    while not awake[low] & stretch:
-        low += 1
-    while not awake[high] & stretch:
-        high -= 1
-    return Tile(tile.top + start, stop - start, tile.left + low, high + 1 - low)
-
-
 @kernel
 def step_fused(
     task: int, tasks: int, source: Any, target: Any, record: Any, jobs: Any, before: Any, after: Any
 ) -> None:
-    """With maps of changes, tiles are a band tall, and only the awake stretches of each are stepped."""
     layout, job = record[0], jobs[0]
-    strips, is_tracked = -(-layout.runs // job.tile_runs), len(before) > 0
     buffer_size = (job.tile_rows + 2 * job.depth) * job.planes * layout.phases * job.scratch_pitch
-    scratch, awake = np.empty(2 * buffer_size + 2048, U32), np.zeros(job.tile_runs, U64)
+    scratch = np.empty(2 * buffer_size + 2048, U32)
     for number in range(task, job.tiles, tasks):
-        top, left = job.top + number // strips * job.tile_rows, number % strips * job.tile_runs
-        tile = Tile(top, min(job.tile_rows, job.bottom - top), left, min(job.tile_runs, layout.runs - left))
-        pending = U64(not is_tracked)
-        for run in range(tile.runs * is_tracked):
-            awake[run] = awake_tiles(before, layout, top // BAND_ROWS, left + run, -(-job.depth // TILE_ROWS))
-            pending |= awake[run]
-        while pending:
-            stretch = pending & ~(pending + (pending & ~pending + U64(1)))
-            pending ^= stretch
-            part = trimmed(tile, awake, stretch) if is_tracked else tile
-            if part.rows > 0:
-                _step_tile(source, target, scratch, layout, job, part, after)
+        for top, rows, left, runs in awake_parts(layout, job, number, before, job.depth):
+            _step_tile(source, target, scratch, layout, job, Tile(top, rows, left, runs), after)
