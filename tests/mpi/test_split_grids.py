@@ -23,7 +23,9 @@ def test_ranks_give_the_answers_of_one_process(mpiexec, ranks, checks):
     check(mpiexec, ranks, "cpu", checks)
 
 
-@pytest.mark.parametrize(("ranks", "checks"), [(2, "life skipping"), (3, "life pinned_memory"), (4, "life")])
+@pytest.mark.parametrize(
+    ("ranks", "checks"), [(1, "life"), (2, "life skipping"), (3, "life pinned_memory"), (4, "life")]
+)
 def test_cuda_kernels_across_ranks(mpiexec, need, ranks, checks):
     need("c++", "a C++ compiler, such as g++")
     check(mpiexec, ranks, "cuda-emulated", checks)
