@@ -85,7 +85,7 @@ def wide_skipping():
     """A change wakes a rank that it does not touch, but is in range of."""
     pair = sleepers("R5,C0,M1,S34..58,B34..45,NM", 300, 101)
     assert_step_alike(pair, 3)
-    assert pair[0].grid.local.tracker.known
+    assert pair[0].grid.local.tracker.age == 0
     for universe in pair:
         universe[90:100, 140:151] = 1
     assert_step_alike(pair, 1, 5)
@@ -102,7 +102,7 @@ def skipping():
             universe.place(glider, 1086, top + 1100)
             universe.place("block", 218, top + 5)
     assert_step_alike(pair, 96)
-    assert pair[0].grid.local.tracker.known
+    assert pair[0].grid.local.tracker.age == 0
     for universe in pair:
         universe[band - 1, 450:453] = 1
     assert_step_alike(pair, 100)
@@ -113,7 +113,7 @@ def skipping():
         universe.rule = LIFE
         universe[:band] = noise
     assert_step_alike(pair, 48)
-    assert not pair[0].grid.local.tracker.known
+    assert pair[0].grid.local.tracker.age != 0
 
 
 def unequal_tuning():
