@@ -94,7 +94,10 @@ def _follow(universe: Universe, limit: int | None) -> Settled | Identity:
     while True:
         universe.step(min(watch.due, end, count_at) - universe.generation)
         elapsed = universe.generation - start
-        last = universe.generation == end or _box_cells(universe) > largest
+        # Measuring the box takes a pass over the grid, which the watch makes anyway when it looks.
+        last = universe.generation == end or (
+            universe.generation == watch.due and _box_cells(universe) > largest
+        )
         if settled := watch.observe(last):
             return settled
         if last:
