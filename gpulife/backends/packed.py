@@ -58,11 +58,11 @@ class PackedGrid(Grid):
         return math.lcm(self.stepper.depth_for(2**62), self.stepper.tracked_depth or 1)
 
     def prepare(self, generations: int, tune: bool = False) -> None:
-        self.tracker.untracked(0)
+        self.tracker.forget()
         self.stepper.prepare(self.cells, self.spare, generations, tune)
         self.fill_margins(self.stepper.depth_for(max(generations, 1)))
         if self._may_track and self.tracker.will_want(generations):
-            changes, depth = self.tracker.begin(), self.stepper.tracked_depth
+            changes, depth = self.tracker.begin(self.cells, self.spare), self.stepper.tracked_depth
             self._mark_margins(changes.before, depth)
             self.stepper.advance(self.cells, self.spare, range(1), depth, self.generation, changes)
 
@@ -75,7 +75,7 @@ class PackedGrid(Grid):
             self.prepare(generations)
         while generations:
             if self._may_track and self.tracker.wants(generations):
-                depth, changes = self.stepper.tracked_depth, self.tracker.begin()
+                depth, changes = self.stepper.tracked_depth, self.tracker.begin(self.cells, self.spare)
             else:
                 depth, changes = self._depth_for(generations), None
                 self.tracker.untracked(depth)
@@ -116,11 +116,11 @@ class PackedGrid(Grid):
         return self._count(None)[0]
 
     def write_words(self, row: int, word: int, block: Array) -> None:
-        self.tracker.untracked(0)
+        self.tracker.forget()
         self._store(0, row, word, self.xp.ascontiguousarray(block, np.uint64))
 
     def fill_soup(self, density: float, seed: int) -> None:
-        self.tracker.untracked(0)
+        self.tracker.forget()
         self.tracker.rest()
         self._fill_soup(density, seed)
 

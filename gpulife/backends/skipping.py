@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from gpulife.backends.hashing import ALL, ONE
 from gpulife.backends.stepper import Changes, Stepper
 from gpulife.backends.words import Array
 
@@ -25,6 +26,7 @@ _WORTH_TRACKING = 0.75  # of the grid awake, at most
 _REST = 1440  # generations between looks at a grid that was too busy
 _REVIEW = 256  # passes between looks at one that was not
 _SAMPLED_BANDS = 16
+_FURTHEST_SPREAD = 64  # cells: the narrowest run
 
 
 class Tracker:
@@ -35,7 +37,8 @@ class Tracker:
         self._changes: Changes | None = None
         self._passes_to_review = 1
         self._resting = 0
-        self.known = False  # whether the spare buffer and the map are those of a tracked pass just made
+        # Generations stepped untracked since the map was made. None if it says nothing about these cells.
+        self.age: int | None = None
 
     def rest(self) -> None:
         """Expect nothing to have settled for a while."""
@@ -51,20 +54,35 @@ class Tracker:
             and max(self._resting, 0) + self._stepper.tracked_depth <= generations
         )
 
-    def begin(self) -> Changes:
+    def begin(self, cells: Array, spare: Array) -> Changes:
         if self._changes is None:
             layout = self._stepper.layout
             shape = (-(-layout.height // BAND_ROWS) + 2, layout.pitch)
             self._changes = Changes(*(self._xp.zeros(shape, np.uint64) for _ in range(2)))
         after, before = self._changes
-        if not self.known:
-            before[1:-1] = np.uint64(2**64 - 1)
+        age, self.age = self.age, None
+        if age is None or age * self._stepper.rule.reach > _FURTHEST_SPREAD:
+            before[1:-1] = ALL
+        elif age:
+            # Away from the marks, tiles still repeat. Only the copy that lets them be skipped was lost.
+            self._spread(before, age * self._stepper.rule.reach)
+            spare[...] = cells
         after.fill(0)
-        self._changes, self.known = Changes(before, after), False
+        self._changes = Changes(before, after)
         return self._changes
 
+    def _spread(self, marks: Array, distance: int) -> None:
+        """Mark what the marked tiles, and anything beyond the edges, can have reached."""
+        layout, bands, far = self._stepper.layout, marks[1:-1], np.uint64(63)
+        bands[:, 0] = bands[:, layout.runs] = ALL
+        bands[0] |= ONE
+        bands[-1] |= ONE << np.uint64((layout.height - 1) % BAND_ROWS // TILE_ROWS)
+        for _ in range(-(-distance // TILE_ROWS)):
+            bands |= bands << ONE | bands >> ONE | marks[:-2] >> far | marks[2:] << far
+        bands[:, 1:-1] |= bands[:, :-2] | bands[:, 2:]
+
     def finish(self, changes: Changes, to_host: Callable[[Array], np.ndarray]) -> None:
-        self.known = True
+        self.age = 0
         self._passes_to_review -= 1
         if self._passes_to_review <= 0:
             self._passes_to_review = _REVIEW
@@ -73,8 +91,12 @@ class Tracker:
                 self.rest()
 
     def untracked(self, generations: int) -> None:
-        self.known = False
+        self.age = None if self.age is None else self.age + generations
         self._resting -= generations
+
+    def forget(self) -> None:
+        """For whoever writes to either buffer."""
+        self.age = None
 
     def _awake_share(self, bands: np.ndarray) -> float:
         layout = self._stepper.layout
@@ -82,5 +104,5 @@ class Tracker:
         awake = np.bitwise_or.reduceat(bands[:, 1 : 1 + layout.runs], strips, axis=1)
         # A pass steps the rows that a change can reach, and as many again to lead into them.
         for _ in range(-(-2 * self._stepper.tracked_depth * self._stepper.rule.reach // TILE_ROWS)):
-            awake = awake | awake << np.uint64(1) | awake >> np.uint64(1)
+            awake = awake | awake << ONE | awake >> ONE
         return float(np.bitwise_count(awake).mean()) * TILE_ROWS / min(BAND_ROWS, layout.height)

@@ -71,7 +71,7 @@ def test_gliders_fly_into_sleeping_ash_between_edits_and_odd_steps(grid, width, 
     ("grid", "width", "height"), [("T{},{}", 1985, 529), ("P{},{}", 300, 201), ("K{}*,{}", 256, 200)]
 )
 def test_gliders_cross_seams_strips_and_bands(fast_backend, grid, width, height):
-    assert_skipping_is_exact(fast_backend, grid, width, height, 1, [144, 0, 48, 5, 48])
+    assert_skipping_is_exact(fast_backend, grid, width, height, 1, [144, 0, 48, 5, 48, 35, 47, 24])
 
 
 def test_settled_tiles_are_not_touched(fast_backend):
@@ -84,6 +84,22 @@ def test_settled_tiles_are_not_touched(fast_backend):
     grid.spare[grid.layout.row_offset(300) + word] = 1 << bit
     universe.step(depth)
     assert universe[300, 100] == 1
+
+
+def test_an_odd_step_wakes_only_what_can_have_changed(fast_backend, monkeypatch):
+    cells = np.zeros((600, 1000), np.uint8)
+    cells[10:13, 10:13], cells[400, 500:503] = GLIDER, 1
+    fast, reference = tracked(cells, "B3/S23", fast_backend), Universe.from_array(cells, backend="numpy")
+    fast.step(49)
+    maps, advance = [], fast.grid.stepper.advance
+    monkeypatch.setattr(
+        fast.grid.stepper, "advance", lambda *given: (maps.append(given[-1].before.copy()), advance(*given))
+    )
+    fast.step(24)
+    reference.step(73)
+    np.testing.assert_array_equal(fast.to_numpy(), reference.to_numpy())
+    blinker_run = 500 // (32 * fast.grid.layout.phases)
+    assert not int(maps[0][1, 1 + blinker_run]) >> 400 // 8 & 1
 
 
 def test_a_new_rule_wakes_everything(fast_backend):
@@ -100,4 +116,4 @@ def test_a_busy_grid_is_stepped_densely_and_a_settled_one_is_not():
     for rule, is_tracked in (("B2/S", False), ("B3/S", True)):
         grid = Universe.soup(1024, 1024, rule=rule, seed=1, backend="cpu").grid
         grid.step(2400)
-        assert grid.tracker.known == is_tracked
+        assert (grid.tracker.age == 0) == is_tracked

@@ -73,8 +73,7 @@ class CircuitStepper(Stepper):
         ]
 
     def depth_for(self, generations: int) -> int:
-        # Few depths, because each is a kernel to compile.
-        return self.variant.depth if generations >= self.variant.depth else 1 << generations.bit_length() - 1
+        return next(depth for depth in self.depths if depth <= min(generations, self.variant.depth))
 
     def _seconds_for(self, generations: int) -> float:
         operations = 32 * self.layout.plane_size * self.circuit.schedule.operations / 4
