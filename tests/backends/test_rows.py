@@ -241,7 +241,7 @@ def test_a_front_wakes_still_tiles_across_seams_and_edits(fast_backend, letter, 
         universe.step(5)
         universe[300, -4 * radius] = 1
         universe.step(6)
-    assert fast.grid.tracker.known
+    assert fast.grid.tracker.age == 0
     np.testing.assert_array_equal(fast.to_numpy(), reference.to_numpy())
 
 
