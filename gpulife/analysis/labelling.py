@@ -1,19 +1,17 @@
 """Finding the clusters of cells in one plane of plain words, [rows, words]."""
 
 import numpy as np
-from numba import njit
 
 from gpulife.analysis.sparse import SIDE, shape_hash
+from gpulife.jit import kernel
 
 _ONE, _LAST = np.uint64(1), np.uint64(63)
 _RECENT = (
     1 << 14
 )  # slots in the table of shapes already seen; a shape that loses its slot is only listed twice
 
-_jit = njit(cache=True, nogil=True, error_model="numpy")
 
-
-@_jit
+@kernel
 def bridge(envelope: np.ndarray, fewest: int, links: np.ndarray) -> None:
     """`envelope` and each cell that has `fewest` (1 to 3) or more neighbours in it. Both have a blank rim."""
     for y in range(1, envelope.shape[0] - 1):
@@ -28,7 +26,7 @@ def bridge(envelope: np.ndarray, fewest: int, links: np.ndarray) -> None:
             links[y, w] = envelope[y, w] | (one if fewest == 1 else two if fewest == 2 else three)
 
 
-@_jit
+@kernel
 def clusters(
     links: np.ndarray,
     cells: np.ndarray,

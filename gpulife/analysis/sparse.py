@@ -6,7 +6,8 @@ list, so a B0 rule is two rules in turn on an empty background. A pattern that s
 """
 
 import numpy as np
-from numba import njit
+
+from gpulife.jit import kernel
 
 SIDE = 1024
 HOME = 384 * SIDE + 384
@@ -20,10 +21,8 @@ _CENTRE = 1 << 4
 # The columns of the table that `dissect` fills.
 SHAPE, START, STOP, PERIOD, HASH, LEFT, TOP = range(7)
 
-_jit = njit(cache=True, nogil=True, error_model="numpy")
 
-
-@_jit
+@kernel
 def _first(cells: np.ndarray, count: int) -> int:
     first = SIDE * SIDE
     for i in range(count):
@@ -31,7 +30,7 @@ def _first(cells: np.ndarray, count: int) -> int:
     return first
 
 
-@_jit
+@kernel
 def shape_hash(cells: np.ndarray, count: int) -> int:
     """The same wherever the cells lie, and in whatever order."""
     first = _first(cells, count)
@@ -43,7 +42,7 @@ def shape_hash(cells: np.ndarray, count: int) -> int:
     return total
 
 
-@_jit
+@kernel
 def _spread(cells: np.ndarray, count: int, board: np.ndarray, touched: np.ndarray) -> int:
     """Put its table index on a blank board for each cell that sees a live one, and list those cells."""
     seen = 0
@@ -57,7 +56,7 @@ def _spread(cells: np.ndarray, count: int, board: np.ndarray, touched: np.ndarra
     return seen
 
 
-@_jit
+@kernel
 def _step(cells: np.ndarray, count: int, table: np.ndarray, board: np.ndarray, touched: np.ndarray) -> int:
     """Advance the first `count` cells in place. Both lists need room for 9 * count + 1."""
     alive = 0
@@ -69,7 +68,7 @@ def _step(cells: np.ndarray, count: int, table: np.ndarray, board: np.ndarray, t
     return alive
 
 
-@_jit
+@kernel
 def _period(
     shape: np.ndarray, tables: np.ndarray, longest: int, strobes: bool, board: np.ndarray, lists: np.ndarray
 ) -> int:
@@ -100,7 +99,7 @@ def _period(
     return 0 if 64 * abs(drift) < total else -1
 
 
-@_jit
+@kernel
 def _root(parent: np.ndarray, cell: int) -> int:
     while parent[cell] != cell:
         parent[cell] = parent[parent[cell]]
@@ -108,7 +107,7 @@ def _root(parent: np.ndarray, cell: int) -> int:
     return cell
 
 
-@_jit
+@kernel
 def _join(parent: np.ndarray, first: int, second: int) -> bool:
     """False if they were in one group already."""
     first, second = _root(parent, first), _root(parent, second)
@@ -116,7 +115,7 @@ def _join(parent: np.ndarray, first: int, second: int) -> bool:
     return first != second
 
 
-@_jit
+@kernel
 def _join_pass(
     shape: np.ndarray,
     tables: np.ndarray,
@@ -183,7 +182,7 @@ def _join_pass(
     return joins, undecided
 
 
-@_jit
+@kernel
 def dissect(
     keys: np.ndarray,
     starts: np.ndarray,

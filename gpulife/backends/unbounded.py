@@ -115,7 +115,7 @@ class Unbounded:
     def step(self, generations: int) -> None:
         """Advance. After GridTooLarge the cells are whole, at the generation that was reached."""
         while generations:
-            if self._safe_generations < self.grid.fused and not self._is_occupied():
+            if self._safe_generations < min(generations, self.grid.fused) and not self._is_occupied():
                 # The background has period 1 or 2.
                 self.grid.generation += generations - generations % 2
                 generations %= 2

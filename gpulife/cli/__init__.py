@@ -10,7 +10,6 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -50,8 +49,7 @@ def _application(asked_for: str) -> typer.Typer:
     app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["--help", "-h"]})
     app.callback()(_gpulife)
     for name in [asked_for] if asked_for in COMMANDS else COMMANDS:
-        if find_spec(f"gpulife.cli.{name}"):
-            app.command(name)(getattr(import_module(f"gpulife.cli.{name}"), name))
+        app.command(name)(getattr(import_module(f"gpulife.cli.{name}"), name))
     return app
 
 

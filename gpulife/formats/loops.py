@@ -34,9 +34,9 @@ class Loop:
 
     @cached_property
     def _compiled(self) -> Callable[..., Any]:
-        import numba
+        from gpulife.jit import kernel
 
-        return numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(self._function)
+        return kernel(self._function)
 
 
 def ahead(items: Iterator[T]) -> Iterator[T]:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gpulife.backends.cpu.intrinsics import helper, kernel, pointer, popcount
+from gpulife.backends.cpu.intrinsics import pointer, popcount
 from gpulife.backends.cpu.storage import last_run_mask
+from gpulife.jit import helper, kernel
 from gpulife.render.raster import DISTANCE, OFFSET, ONE, SAMPLE, STRIP, VEIL, ZIGZAG
 
 U32, I32 = np.uint32, np.int32

@@ -22,7 +22,7 @@ def test_help_loads_no_heavy_library():
     assert not {"numpy", "numba", "matplotlib", "OpenGL", "cupy"} & set(shown.stderr.split())
 
 
-@pytest.mark.parametrize("command", [name for name in COMMANDS if (ROOT / f"gpulife/cli/{name}.py").exists()])
+@pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(command, capsys):
     assert execute([command, "--help"]) == 0
     assert command in capsys.readouterr().out

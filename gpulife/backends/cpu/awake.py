@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulife.backends.cpu.intrinsics import helper, pointer, popcount
+from gpulife.backends.cpu.intrinsics import pointer, popcount
 from gpulife.backends.cpu.storage import last_run_mask
 from gpulife.backends.skipping import BAND_ROWS, TILE_ROWS
 from gpulife.backends.stepper import Changes
+from gpulife.jit import helper
 
 U32, U64 = np.uint32, np.uint64
 

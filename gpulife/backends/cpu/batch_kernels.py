@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from gpulife.backends.batch import BACKGROUND_BIT
-from gpulife.backends.cpu.intrinsics import address_of, call, kernel, pointer, popcount
+from gpulife.backends.cpu.intrinsics import address_of, call, pointer, popcount
 from gpulife.backends.cpu.storage import task_rows
 from gpulife.backends.hashing import ALL, draw_states, live_cells, position_key, word_hash
+from gpulife.jit import kernel
 
 U32, U64 = np.uint32, np.uint64
 

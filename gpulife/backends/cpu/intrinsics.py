@@ -1,16 +1,12 @@
-"""Machine operations that Numba lacks, and the options that every kernel is compiled with."""
+"""Machine operations that Numba lacks."""
 
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 
 I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-
-kernel = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-# For functions that only kernels call: they need no wrappers, which would double the time to compile them.
-helper = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
 
 
 @intrinsic

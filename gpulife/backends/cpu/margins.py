@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from gpulife.backends.cpu.intrinsics import helper, kernel, pointer
+from gpulife.backends.cpu.intrinsics import pointer
 from gpulife.backends.cpu.storage import task_rows
 from gpulife.backends.margins import BACKGROUND
 from gpulife.backends.skipping import BAND_ROWS, TILE_ROWS
+from gpulife.jit import helper, kernel
 
 U64 = np.uint64
 

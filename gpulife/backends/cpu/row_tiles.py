@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from gpulife.backends.cpu.awake import Tile, awake_parts, mark_changes
-from gpulife.backends.cpu.intrinsics import address_of, call, helper, kernel, pointer
+from gpulife.backends.cpu.intrinsics import address_of, call, pointer
+from gpulife.jit import helper, kernel
 
 JOB = np.dtype(
     [

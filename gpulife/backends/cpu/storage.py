@@ -9,8 +9,9 @@ import numpy as np
 from numba.extending import overload, register_jitable
 
 from gpulife.backends import hashing
-from gpulife.backends.cpu.intrinsics import helper, kernel, pointer, popcount
+from gpulife.backends.cpu.intrinsics import pointer, popcount
 from gpulife.backends.hashing import ALL, ONE, draw_states, live_cells, position_key, word_hash
+from gpulife.jit import helper, kernel
 
 U32, U64 = np.uint32, np.uint64
 

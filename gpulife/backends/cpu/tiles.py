@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from gpulife.backends.cpu.awake import Tile, awake_parts, mark_changes
-from gpulife.backends.cpu.intrinsics import address_of, call, helper, kernel, pointer, prefetch
+from gpulife.backends.cpu.intrinsics import address_of, call, pointer, prefetch
 from gpulife.backends.cpu.storage import last_run_mask
+from gpulife.jit import helper, kernel
 
 U32 = np.uint32
 

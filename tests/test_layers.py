@@ -1,0 +1,58 @@
+"""Imports run one way, and light uses load nothing heavy."""
+
+import ast
+import subprocess
+import sys
+
+import pytest
+
+from gpulife.files import PACKAGE
+
+LAYERS = [
+    "cli",
+    "viewer",
+    "bench",
+    "runs",
+    "analysis",
+    "render",
+    "universe",
+    "formats",
+    "backends",
+    "circuit",
+    "rules",
+]
+CONVENIENCES = {("universe", "viewer"), ("universe", "analysis"), ("universe", "render")}
+
+
+def imported_layers(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "gpulife":
+            yield from node.module.split(".")[1:2] or (alias.name for alias in node.names)
+
+
+def test_imports_run_down_the_layers():
+    upward = {
+        (layer, imported)
+        for place, layer in enumerate(LAYERS)
+        for path in [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]
+        for imported in imported_layers(path)
+        if imported in LAYERS[:place]
+    }
+    assert upward == CONVENIENCES
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("import gpulife", "numpy"),
+        ("import gpulife; gpulife.Universe.soup(9, 9, backend='numpy').step()", "numba llvmlite"),
+        (
+            "import gpulife; gpulife.Universe.soup(9, 9, backend='cpu').step()",
+            "OpenGL glfw cupy mpi4py matplotlib",
+        ),
+    ],
+)
+def test_only_what_is_used_is_loaded(code, unwanted):
+    command = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
+    loaded = subprocess.check_output(command, cwd=PACKAGE.parent, text=True).split()
+    assert not set(unwanted.split()) & set(loaded)
