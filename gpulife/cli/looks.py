@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gpulife.cli import sources
+from gpulife.errors import InputError
 
 if TYPE_CHECKING:
     from gpulife.universe import Universe
 
 option = partial(typer.Option, rich_help_panel="Picture")
 
+Region = Annotated[str | None, option(metavar="X,Y,W,H", help="The cells to show. Default: all of them.")]
 Palette = Annotated[
     str | None,
     option(metavar="NAME", help="aurora, ember, mono or paper. Default: the rule's own colours, or aurora."),
@@ -30,6 +32,13 @@ def scale(text: str) -> float:
     with contextlib.suppress(ValueError, ArithmeticError):
         return float(Fraction(text) if "/" in text else text)
     raise typer.BadParameter(f"{text!r} is not a number such as 4, 0.5 or 1/16")
+
+
+def region(text: str | None) -> list[int] | None:
+    try:
+        return None if text is None else [int(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(f"a region is X,Y,WIDTH,HEIGHT in whole numbers, not {text!r}") from None
 
 
 def open_universe(

@@ -7,16 +7,8 @@ from typing import Annotated
 import typer
 
 from gpulife.cli import looks, sources
-from gpulife.errors import InputError
 
 _MOVIE_GENERATIONS = 250
-
-
-def _region(text: str) -> list[int]:
-    try:
-        return [int(part) for part in text.split(",")]
-    except ValueError:
-        raise InputError(f"a region is X,Y,WIDTH,HEIGHT in whole numbers, not {text!r}") from None
 
 
 def render(
@@ -43,9 +35,7 @@ def render(
     backend: sources.Backend = "auto",
     gpu: sources.Gpu = None,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
-    region: Annotated[
-        str | None, looks.option(metavar="X,Y,W,H", help="The cells to show. Default: all of them.")
-    ] = None,
+    region: looks.Region = None,
     scale: Annotated[
         float | None,
         looks.option(
@@ -71,7 +61,7 @@ def render(
 
     if generations is None:
         generations = 0 if output.suffix.lower() == ".png" else _MOVIE_GENERATIONS * every
-    shown = None if region is None else _region(region)
+    shown = looks.region(region)
     universe = looks.open_universe(pattern, rule, size, density, seed, backend, gpu)
     first, started = universe.generation, time.perf_counter()
 

@@ -33,6 +33,7 @@ def view(
         Path | None, typer.Option(metavar="FILE", help="Save the window's last frame as a PNG.")
     ] = None,
     window: Annotated[str | None, looks.option(metavar="WxH", help="The window's size.")] = None,
+    region: looks.Region = None,
     zoom: Annotated[
         float | None,
         looks.option(metavar="PIXELS", parser=looks.scale, help="Pixels a cell. Default: to fit."),
@@ -47,6 +48,7 @@ def view(
     from gpulife import viewer
     from gpulife.runs.source import DEFAULT_DENSITY
 
+    shown = looks.region(region)
     viewer.require_display()  # before a large grid is made
     viewer.view(
         looks.open_universe(pattern, rule, size, density, seed, backend, gpu),
@@ -55,6 +57,7 @@ def view(
         frames=frames,
         screenshot=screenshot,
         window=window,
+        region=shown,
         zoom=zoom,
         panel=panel,
         palette=palette,

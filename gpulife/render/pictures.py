@@ -65,7 +65,7 @@ def render(
         raise InputError(f"cannot tell a picture format from the name {path}: end it with .png, .gif or .mp4")
     generations, every = whole_number("generations", generations), whole_number("every", every, 1)
     style = Style(palette, activity, grid_lines, true_states, slice).checked(universe)
-    shown = None if region is None else _checked_region(universe, region)
+    shown = None if region is None else checked_region(universe, region)
     _camera(universe, shown or occupied(universe), scale, image_size)  # to refuse a bad size before the run
     if suffix in _MOVIES:
         encoders.check_movie(suffix, fps)
@@ -130,7 +130,7 @@ def picture_size(size: Size) -> tuple[int, int]:
     return given[0], given[-1]
 
 
-def _checked_region(universe: "Universe", numbers: Sequence[int]) -> Region:
+def checked_region(universe: "Universe", numbers: Sequence[int]) -> Region:
     if len(numbers) != 4:
         raise InputError(f"a region is x, y, width and height, not {len(numbers)} numbers")
     fields = zip(Region._fields, numbers, (None, None, 1, 1), strict=True)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,7 @@ def view(
     frames: int | None = None,
     screenshot: str | os.PathLike[str] | None = None,
     window: "Size | None" = None,
+    region: Sequence[int] | None = None,
     zoom: float | None = None,
     panel: bool = True,
     palette: str | None = None,
@@ -51,7 +53,7 @@ def view(
     """
     from gpulife.arguments import fraction, whole_number
     from gpulife.files import check_writable
-    from gpulife.render.pictures import check_scale, picture_size
+    from gpulife.render.pictures import check_scale, checked_region, picture_size
     from gpulife.render.viewport import Style
     from gpulife.viewer.session import Session
     from gpulife.viewer.simulation import checked_speed
@@ -60,6 +62,7 @@ def view(
     speed, size = checked_speed(speed), None if window is None else picture_size(window)
     frames = None if frames is None else whole_number("frames", frames, 1)
     soup_density = None if soup_density is None else fraction("the density", soup_density)
+    first_region = None if region is None else checked_region(universe, region)
     check_scale(zoom)
     if screenshot is not None:
         if (screenshot := Path(screenshot)).suffix.lower() != ".png":
@@ -73,7 +76,7 @@ def view(
 
     with (
         Session(universe, style, speed, soup_density) as session,
-        Window(session, size, panel, zoom) as shown,
+        Window(session, size, panel, zoom, first_region) as shown,
     ):
         session.simulation.running = not paused
         shown.run(frames, screenshot)

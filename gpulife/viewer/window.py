@@ -16,6 +16,7 @@ from slimgui.integrations.glfw import GlfwRenderer
 
 from gpulife.errors import GpulifeError
 from gpulife.files import replacing
+from gpulife.render.camera import Region
 from gpulife.render.encoders import write_png
 from gpulife.viewer import DisplayError, panel, theme
 from gpulife.viewer.bindings import BY_KEY
@@ -76,11 +77,16 @@ def _opened(size: tuple[int, int] | None) -> Iterator[Any]:
 
 class Window:
     def __init__(
-        self, session: Session, size: tuple[int, int] | None, show_panel: bool, zoom: float | None
+        self,
+        session: Session,
+        size: tuple[int, int] | None,
+        show_panel: bool,
+        zoom: float | None = None,
+        region: Region | None = None,
     ) -> None:
         self.session: Session = session
         self.pointer: Pointer = Pointer(session)
-        self.showing_panel, self._first_zoom = show_panel, zoom
+        self.showing_panel, self._first_zoom, self._first_region = show_panel, zoom, region
         self.left = 0  # where the picture starts, in pixels
         self._ratio = 1.0  # pixels to one of the window's units
         self._events: deque[Callable[[], object]] = deque()
@@ -205,11 +211,11 @@ class Window:
         navigator.frame(session.simulation.scene, width - self.left, height)
         if needs_fit:
             session.needs_fit = False
-            session.fit()
-            navigator.following = not session.simulation.scene.bounded
+            navigator.fit(self._first_region or session.simulation.census.occupied)
+            navigator.following = not (session.simulation.scene.bounded or self._first_region)
             if self._first_zoom:
                 navigator.zoom_to(self._first_zoom)
-                self._first_zoom = None
+            self._first_zoom = self._first_region = None
             navigator.arrive()
         elif navigator.following:
             navigator.follow(session.simulation.census.occupied)

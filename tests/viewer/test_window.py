@@ -146,6 +146,16 @@ def test_the_command_runs_and_its_screenshot_shows_the_grid(display, tmp_path):
     )
 
 
+def test_the_window_opens_on_a_region(display, tmp_path):
+    options = f"--size 300 --density 0.375 --seed 1 --paused --frames 1 --screenshot {tmp_path / 'a.png'}"
+    assert (
+        execute(f"view {options} --region 200,7,100,50 --window 300x150 --no-panel --palette mono".split())
+        == 0
+    )
+    pixels = np.asarray(Image.open(tmp_path / "a.png").convert("L"))
+    np.testing.assert_array_equal(pixels[::3, ::3], 255 * soup(300)[7:57, 200:300])
+
+
 def test_keys_step_change_speed_and_reset(open_window):
     user = open_window(soup(), 0.375)
     np.testing.assert_array_equal(user.seen(40, 40), soup().to_numpy())
