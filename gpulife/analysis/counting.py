@@ -11,7 +11,7 @@ import numpy as np
 from gpulife.analysis.names import NAMES
 from gpulife.analysis.snapshots import corner_of
 from gpulife.backends import Grid
-from gpulife.backends.box import live_extent
+from gpulife.backends.words import live_extent
 from gpulife.errors import RuleError
 from gpulife.rules import Rule
 from gpulife.universe import Universe

@@ -4,8 +4,7 @@ import numpy as np
 
 from gpulife.analysis.objects import truth_table
 from gpulife.analysis.tiles import Area, Sheet
-from gpulife.backends.box import column_mask
-from gpulife.backends.words import unpack
+from gpulife.backends.words import column_mask, unpack
 from gpulife.rules import Rule
 from gpulife.rules.lifelike import LifeLike
 from gpulife.rules.twostate import BITS, CENTRE, NEIGHBOURS, Neighbourhood, live_neighbours

@@ -18,8 +18,8 @@ from gpulife.analysis.dissection import GLANCE, SHORT_PERIOD, STARE, dissected
 from gpulife.analysis.objects import Objects, Physics
 from gpulife.analysis.tiles import Area, Plane, Sheet, alive, paint
 from gpulife.backends import Grid
-from gpulife.backends.box import column_mask
 from gpulife.backends.cpu.threads import share, thread_count
+from gpulife.backends.words import column_mask
 from gpulife.universe import Universe
 
 Item = TypeVar("Item")

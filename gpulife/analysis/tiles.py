@@ -8,8 +8,8 @@ import numpy as np
 
 from gpulife.analysis.snapshots import corner_of
 from gpulife.backends import Grid
-from gpulife.backends.box import column_mask, moved, overlap
-from gpulife.backends.words import pack, unpack, words_over
+from gpulife.backends.ranges import overlap, place_in
+from gpulife.backends.words import column_mask, pack, unpack, words_over
 from gpulife.rules import Topology
 from gpulife.universe import Universe
 
@@ -39,8 +39,7 @@ class Area(NamedTuple):
 
     def part(self, inner: "Area") -> tuple[slice, slice]:
         """Where a smaller area lies in a plane of this one."""
-        spans = moved(inner.rows, -self.rows.start), moved(inner.words, -self.words.start)
-        return slice(spans[0].start, spans[0].stop), slice(spans[1].start, spans[1].stop)
+        return place_in(inner.rows, self.rows), place_in(inner.words, self.words)
 
     def holds(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return (

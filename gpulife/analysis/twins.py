@@ -7,7 +7,8 @@ import numpy as np
 
 from gpulife.analysis.snapshots import corner_of
 from gpulife.arguments import whole_number
-from gpulife.backends.box import Box, overlap
+from gpulife.backends.box import Box
+from gpulife.backends.ranges import overlap
 from gpulife.backends.words import pieces, unpack, words_over
 from gpulife.errors import InputError
 from gpulife.formats import Pattern

@@ -8,46 +8,10 @@ import numpy as np
 
 from gpulife.backends import hashing
 from gpulife.backends.base import Grid
-from gpulife.backends.words import PIECE_WORDS, pieces, words_over
+from gpulife.backends.ranges import moved, overlap
+from gpulife.backends.words import PIECE_WORDS, column_mask, live_extent, pieces, shifted, words_over
 
 Mode = Literal["or", "xor", "copy"]
-
-
-def shifted(block: np.ndarray, cells: int) -> np.ndarray:
-    """Plain words moved 0 to 63 cells to the right, and so one word longer unless that is 0."""
-    if not cells:
-        return block
-    moved = np.zeros((*block.shape[:-1], block.shape[-1] + 1), np.uint64)
-    np.left_shift(block, np.uint64(cells), out=moved[..., :-1])
-    moved[..., 1:] |= block >> np.uint64(64 - cells)
-    return moved
-
-
-def column_mask(columns: range, words: range) -> np.ndarray:
-    """The bits of these words that lie in these columns."""
-    left = 64 * np.arange(words.start, words.stop)
-    start, stop = (np.clip(edge - left, 0, 64).astype(np.uint64) for edge in (columns.start, columns.stop))
-    return (hashing.ALL << start) & ~(hashing.ALL << stop)
-
-
-def live_extent(block: np.ndarray) -> tuple[range, range] | None:
-    """The rows and columns that hold every cell of these plain words that is not 0."""
-    rows = np.flatnonzero(block.any(axis=(0, 2)))
-    if not len(rows):
-        return None
-    merged = np.bitwise_or.reduce(block, axis=(0, 1))
-    first, last = np.flatnonzero(merged)[[0, -1]].tolist()
-    low, high = int(merged[first]), int(merged[last])
-    columns = range(64 * first + (low & -low).bit_length() - 1, 64 * last + high.bit_length())
-    return range(int(rows[0]), int(rows[-1]) + 1), columns
-
-
-def overlap(first: range, second: range) -> range:
-    return range(max(first.start, second.start), min(first.stop, second.stop))
-
-
-def moved(span: range, distance: int) -> range:
-    return range(span.start + distance, span.stop + distance)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ Words = Any
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 ALL = np.uint64(2**64 - 1)
 ONE = np.uint64(1)
-SEEDS = range(2**64)
 
 
 def mix(value: Words) -> Words:

@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 
 from gpulife.backends import create_grid
 from gpulife.backends.base import Grid
-from gpulife.backends.box import Box, moved
+from gpulife.backends.box import Box
+from gpulife.backends.ranges import hull, moved
 from gpulife.errors import GridTooLarge, RuleError
 from gpulife.ranks import ALONE, Ranks
 from gpulife.rules import Rule, Topology
@@ -53,12 +54,6 @@ def _surround(live: range, old: range, rule: Rule, generous: bool) -> range:
         for gap in (live.start - old.start, old.stop - live.stop)
     )
     return range((live.start - before) // 64 * 64, -(-(live.stop + after) // 64) * 64)
-
-
-def _hull(first: range, second: range) -> range:
-    if not first or not second:
-        return first or second
-    return range(min(first.start, second.start), max(first.stop, second.stop))
 
 
 class Unbounded:
@@ -151,8 +146,8 @@ class Unbounded:
     def cover(self, xs: range, ys: range) -> None:
         """Make the grid include these coordinates, as far as its axes grow, ready for an edit."""
         spans = {"x": xs, "y": ys}
-        if any(_hull(self._span(axis), spans[axis]) != self._span(axis) for axis in self.anchor.axes):
-            self._regrow({axis: _hull(self._live_span(axis), spans[axis]) for axis in self.anchor.axes})
+        if any(hull(self._span(axis), spans[axis]) != self._span(axis) for axis in self.anchor.axes):
+            self._regrow({axis: hull(self._live_span(axis), spans[axis]) for axis in self.anchor.axes})
         self.edited()
 
     def _span(self, axis: str) -> range:

@@ -8,6 +8,10 @@ row y of slice z.
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from gpulife.backends.hashing import ALL
+
 Array = Any  # NumPy's or CuPy's
 
 PIECE_WORDS = 1 << 19  # large enough to hide a launch, small enough to stay in cache
@@ -47,3 +51,32 @@ def pieces(rows: range, words: range, limit: int = PIECE_WORDS) -> Iterator[tupl
     for top in range(0, len(rows), tall):
         for left in range(0, len(words), limit):
             yield rows[top : top + tall], words[left : left + limit]
+
+
+def shifted(block: np.ndarray, cells: int) -> np.ndarray:
+    """Plain words moved 0 to 63 cells to the right, and so one word longer unless that is 0."""
+    if not cells:
+        return block
+    moved = np.zeros((*block.shape[:-1], block.shape[-1] + 1), np.uint64)
+    np.left_shift(block, np.uint64(cells), out=moved[..., :-1])
+    moved[..., 1:] |= block >> np.uint64(64 - cells)
+    return moved
+
+
+def column_mask(columns: range, words: range) -> np.ndarray:
+    """The bits of these words that lie in these columns."""
+    left = 64 * np.arange(words.start, words.stop)
+    start, stop = (np.clip(edge - left, 0, 64).astype(np.uint64) for edge in (columns.start, columns.stop))
+    return (ALL << start) & ~(ALL << stop)
+
+
+def live_extent(block: np.ndarray) -> tuple[range, range] | None:
+    """The rows and columns that hold every cell of these plain words that is not 0."""
+    rows = np.flatnonzero(block.any(axis=(0, 2)))
+    if not len(rows):
+        return None
+    merged = np.bitwise_or.reduce(block, axis=(0, 1))
+    first, last = np.flatnonzero(merged)[[0, -1]].tolist()
+    low, high = int(merged[first]), int(merged[last])
+    columns = range(64 * first + (low & -low).bit_length() - 1, 64 * last + high.bit_length())
+    return range(int(rows[0]), int(rows[-1]) + 1), columns

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from gpulife.backends.base import Grid
-from gpulife.backends.box import overlap
+from gpulife.backends.ranges import overlap
 from gpulife.backends.words import pieces
 
 BAND_WORDS = 1 << 21  # 16 MiB

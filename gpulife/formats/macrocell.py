@@ -12,8 +12,9 @@ from typing import IO
 
 import numpy as np
 
-from gpulife.backends.box import Box, overlap, shifted
-from gpulife.backends.words import unpack
+from gpulife.backends.box import Box
+from gpulife.backends.ranges import overlap
+from gpulife.backends.words import shifted, unpack
 from gpulife.formats.pattern import EMPTY, Block, Pattern
 from gpulife.formats.snapshot import Snapshot, rule_file_in
 from gpulife.formats.source import Data, decoded, fault, whole_lines

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulife.backends import Grid
-from gpulife.backends.box import column_mask, moved, overlap
-from gpulife.backends.words import pack, pieces, words_over
+from gpulife.backends.ranges import moved, overlap, place_in
+from gpulife.backends.words import column_mask, pack, pieces, words_over
 from gpulife.render.samples import Query
 
 
@@ -29,7 +29,7 @@ def split_samples(grid: Any, query: Query) -> np.ndarray:
     counts = [each for _, _, shared in parts for each in shared]
     live, lowest = _no_counts(query.rows, query)[1:]
     for each in counts:
-        place = _place(each.rows, query.rows)
+        place = place_in(each.rows, query.rows)
         live[place] += each.live
         lowest[place] = np.minimum(lowest[place], each.lowest)
 
@@ -43,12 +43,8 @@ def split_samples(grid: Any, query: Query) -> np.ndarray:
     )
     for rows, whole, _ in parts:
         if rows:
-            samples[_place(rows, query.rows)] = whole
+            samples[place_in(rows, query.rows)] = whole
     return samples
-
-
-def _place(inner: range, outer: range) -> slice:
-    return slice(inner.start - outer.start, inner.stop - outer.start)
 
 
 def _no_counts(rows: range, query: Query) -> _Counts:

@@ -9,11 +9,11 @@ import numpy as np
 
 from gpulife.backends import grid_class
 from gpulife.backends.base import Grid
-from gpulife.backends.box import overlap
 from gpulife.backends.mpi.ranks import MpiRanks, Outcome
 from gpulife.backends.mpi.remote import RemoteGrid
 from gpulife.backends.mpi.slab import Slab, slab_class
 from gpulife.backends.packed import PackedGrid
+from gpulife.backends.ranges import overlap
 from gpulife.backends.words import Array
 from gpulife.ranks import Ranks, Value
 from gpulife.rules import Rule, Topology

@@ -7,9 +7,9 @@ from mpi4py import MPI
 
 from gpulife.backends import create_grid
 from gpulife.backends.base import Grid
-from gpulife.backends.box import overlap
 from gpulife.backends.mpi.ranks import poll
 from gpulife.backends.mpi.slab import Slab
+from gpulife.backends.ranges import overlap
 from gpulife.backends.words import Array
 from gpulife.rules import Rule, Topology
 
