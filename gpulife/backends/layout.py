@@ -18,15 +18,16 @@ import numpy as np
 # Steppers take rows in pairs and read ahead, so they may touch this many past the bottom margin.
 SLACK_ROWS = 6
 
+
+def record_type(*names: str) -> np.dtype:
+    """Named int64 fields, which Numba reads by name, and a CUDA kernel takes as a struct of i64."""
+    return np.dtype([(name, np.int64) for name in names])
+
+
 # What kernels are given. Offsets and sizes count uint32, and `origin` is the offset of the first cell.
-RECORD = np.dtype(
-    [
-        (name, np.int64)
-        for name in (
-            *("planes", "width", "height", "rows", "first_row", "phases", "runs", "pitch"),
-            *("origin", "row_size", "slice_size", "plane_size"),
-        )
-    ]
+RECORD = record_type(
+    *("planes", "width", "height", "rows", "first_row", "phases", "runs", "pitch"),
+    *("origin", "row_size", "slice_size", "plane_size"),
 )
 
 

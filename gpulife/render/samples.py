@@ -10,7 +10,7 @@ from functools import cache, partial
 import numpy as np
 
 from gpulife.backends import Grid
-from gpulife.backends.layout import Layout
+from gpulife.backends.layout import Layout, record_type
 
 _PIECE_CELLS = 1 << 22
 
@@ -45,7 +45,7 @@ class Query:
             "background": self.background,
             "tally": self.tally,
         }
-        return np.array([tuple(fields.values())], [(name, np.int64) for name in fields])
+        return np.array([tuple(fields.values())], record_type(*fields))
 
 
 @cache

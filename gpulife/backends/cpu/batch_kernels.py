@@ -8,13 +8,12 @@ from gpulife.backends.batch import BACKGROUND_BIT
 from gpulife.backends.cpu.intrinsics import address_of, call, pointer, popcount
 from gpulife.backends.cpu.storage import task_rows
 from gpulife.backends.hashing import ALL, draw_states, live_cells, position_key, word_hash
+from gpulife.backends.layout import record_type
 from gpulife.jit import kernel
 
 U32, U64 = np.uint32, np.uint64
 
-JOB = np.dtype(
-    [(name, np.int64) for name in ("lanes", "dead_edges", "parity", "generations", "slot", "remembered")]
-)
+JOB = record_type("lanes", "dead_edges", "parity", "generations", "slot", "remembered")
 
 _LINE = 16  # uint32 in a cache line, and in the widest vector
 

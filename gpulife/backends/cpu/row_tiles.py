@@ -6,16 +6,12 @@ import numpy as np
 
 from gpulife.backends.cpu.awake import Tile, awake_parts, mark_changes
 from gpulife.backends.cpu.intrinsics import address_of, call, pointer
+from gpulife.backends.layout import record_type
 from gpulife.jit import helper, kernel
 
-JOB = np.dtype(
-    [
-        (name, np.int64)
-        for name in (
-            *("sweep", "empty_row", "table", "lanes", "reach", "stride", "carried", "lead_runs"),
-            *("top", "bottom", "tiles", "tile_rows", "tile_runs"),  # tile_runs is whole vectors
-        )
-    ]
+JOB = record_type(
+    *("sweep", "empty_row", "table", "lanes", "reach", "stride", "carried", "lead_runs"),
+    *("top", "bottom", "tiles", "tile_rows", "tile_runs"),  # tile_runs is whole vectors
 )
 
 

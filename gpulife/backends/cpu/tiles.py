@@ -13,20 +13,16 @@ import numpy as np
 from gpulife.backends.cpu.awake import Tile, awake_parts, mark_changes
 from gpulife.backends.cpu.intrinsics import address_of, call, pointer, prefetch
 from gpulife.backends.cpu.storage import last_run_mask
+from gpulife.backends.layout import record_type
 from gpulife.jit import helper, kernel
 
 U32 = np.uint32
 
-JOB = np.dtype(
-    [
-        (name, np.int64)
-        for name in (
-            *("sweep", "lanes", "depth", "planes", "scratch_pitch"),
-            *("top", "bottom", "tiles", "tile_rows", "tile_runs", "chunk_rows"),
-            "ring",  # whether a whole row is whole runs, joined end to end
-            *("plane_height", "background", "next_background"),  # Stepper.edges
-        )
-    ]
+JOB = record_type(
+    *("sweep", "lanes", "depth", "planes", "scratch_pitch"),
+    *("top", "bottom", "tiles", "tile_rows", "tile_runs", "chunk_rows"),
+    "ring",  # whether a whole row is whole runs, joined end to end
+    *("plane_height", "background", "next_background"),  # Stepper.edges
 )
 
 _LINE = 16  # uint32 in a cache line, and in the widest vector

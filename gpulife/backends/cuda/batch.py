@@ -8,13 +8,14 @@ import numpy as np
 
 from gpulife.backends.batch import BACKGROUND_BIT, FOLD, KEYS, Batch, Measures, planes_of
 from gpulife.backends.cuda.device import Device, Kernel
+from gpulife.backends.layout import record_type
 from gpulife.backends.words import Array
 from gpulife.circuit.emit_cuda import emit_cuda
 from gpulife.circuit.schedule import Load, Schedule, schedule
 from gpulife.circuit.stencil import Cell, Stencil
 from gpulife.rules import Topology
 
-_JOB = np.dtype([(name, np.int64) for name in ("universes", "chosen", "parity", "generations", "slot")])
+_JOB = record_type("universes", "chosen", "parity", "generations", "slot")
 
 _BAND_WORDS = 64  # that leave a lane registers for the circuit, and a multiprocessor enough warps
 _MOST_UNROLLED_WORDS = 128

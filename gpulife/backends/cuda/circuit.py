@@ -9,25 +9,14 @@ from gpulife.backends.cuda.device import BLOCK_THREADS, Device, Kernel
 from gpulife.backends.cuda.sass import Cost, Listing, alu_count
 from gpulife.backends.cuda.tuning import fastest, remembered
 from gpulife.backends.cuda.variants import KEPT_LANES, Circuit, Variant, band_rows, warps_for
+from gpulife.backends.layout import record_type
 from gpulife.backends.skipping import BAND_ROWS
 from gpulife.backends.stepper import Changes, Stepper
 from gpulife.backends.words import Array
 from gpulife.rules import Rule, Topology
 
-_PASS = np.dtype(
-    [
-        (name, np.int64)
-        for name in (
-            "top",
-            "bottom",
-            "band_rows",
-            "plane_height",
-            "background",
-            "next_background",
-            "two",
-            "half",
-        )
-    ]
+_PASS = record_type(
+    "top", "bottom", "band_rows", "plane_height", "background", "next_background", "two", "half"
 )
 _LAUNCH_SECONDS = 2e-5
 _SECONDS_WORTH_TUNING = 10  # of stepping; a trial takes a few, nearly all spent compiling

@@ -8,13 +8,14 @@ import numpy as np
 from gpulife.backends import rows as shared
 from gpulife.backends.cuda.device import BLOCK_THREADS, Kernel
 from gpulife.backends.cuda.sass import Cost, Listing, alu_count
+from gpulife.backends.layout import record_type
 from gpulife.backends.skipping import BAND_ROWS
 from gpulife.backends.stepper import Changes
 from gpulife.backends.words import Array
 from gpulife.circuit.rows.emit_cuda import emit_cuda
 from gpulife.circuit.rows.program import TAPS_A_TURN, Program, Tally, Word
 
-_JOB = np.dtype([(name, np.int64) for name in ("top", "rows", "band_rows")])
+_JOB = record_type("top", "rows", "band_rows")
 _LONGEST_LAUNCH = 0.1  # seconds at the ALU's full rate, well short of a display's watchdog
 _SHORTEST_TRACKED_BAND = 32
 _LONG_LEAD = 128  # rows
