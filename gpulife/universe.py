@@ -13,7 +13,7 @@ from gpulife.arguments import Size, fraction, rule_and_grid, topology_for, whole
 from gpulife.backends import Grid, create_grid
 from gpulife.backends.box import Box, Mode
 from gpulife.backends.unbounded import PLANE, Anchor, Unbounded, empty_grid
-from gpulife.backends.words import Array, pieces
+from gpulife.backends.words import Array
 from gpulife.errors import BackendError, InputError, RuleError
 from gpulife.formats import Pattern, arrays, checkpoint
 from gpulife.formats.placing import LIFE, home_of, paint, pattern_in, require_fit
@@ -313,11 +313,7 @@ class Universe:
             grid = old.blank(old.rule, old.topology)
         else:
             grid = create_grid(str(backend), old.rule, old.topology, old.ranks)
-        grid.generation = old.generation
-        for rows, words in pieces(old.local.rows, old.words):
-            block = old.local.read_words(rows, words)
-            block = block if grid.xp is old.xp else grid.xp.asarray(old.to_host(block))
-            grid.write_words(rows.start, words.start, block)
+        grid.copy_from(old)
         return type(self)(grid, self.seed, self.anchor)
 
     def __copy__(self) -> Self:

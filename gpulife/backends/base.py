@@ -90,12 +90,19 @@ class Grid(ABC):
     def with_rule(self, rule: Rule) -> Self:
         """A grid of these cells under a rule that has all their states. This one must not be used again."""
         grid = self.blank(rule, self.topology)
-        grid.generation = self.generation
-        for rows, words in pieces(self.rows, self.words):
-            block = self.read_words(rows, words)[: rule.planes]
-            block = self.xp.pad(block, ((0, rule.planes - len(block)), (0, 0), (0, 0)))
-            grid.write_words(rows.start, words.start, block)
+        grid.copy_from(self)
         return grid
+
+    def copy_from(self, source: "Grid") -> None:
+        """Take the cells and generation of a grid of this size, on any backend. They must fit this rule."""
+        self.generation = source.generation
+        for rows, words in pieces(source.local.rows, source.words):
+            block = source.local.read_words(rows, words)[: self.rule.planes]
+            if self.xp is not source.xp:
+                block = self.xp.asarray(source.to_host(block))
+            if missing := self.rule.planes - len(block):
+                block = self.xp.pad(block, ((0, missing), (0, 0), (0, 0)))
+            self.write_words(rows.start, words.start, block)
 
     def read(self, rows: range, columns: range, host: bool = False) -> Array:
         """A new uint8 [rows, columns] array: `xp`'s, or NumPy's with `host`."""
