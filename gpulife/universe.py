@@ -56,9 +56,9 @@ class Universe:
         )
         rule, size = rule_and_grid(rule), _size(width, height, depth)
         topology = topology_for(rule, size, grows=True)
-        if topology is None or (size is None and not _is_bounded(topology)):
+        if topology is None or (size is None and not topology.is_bounded):
             raise InputError("a soup needs a size, or a rule with a grid suffix such as :T512,512")
-        if not _is_bounded(topology):
+        if not topology.is_bounded:
             _require_one_process(ranks)
             patch = cls.soup(width, height, rule=rule.on(None), density=density, seed=seed, backend=backend)
             universe = cls.from_pattern(pattern_in(patch.box), rule, None, backend)
@@ -96,7 +96,7 @@ class Universe:
         arrays.check_shape(shape)
         topology = topology_for(rule, shape[::-1], grows=True)
         assert topology is not None
-        if not _is_bounded(topology):
+        if not topology.is_bounded:
             return cls.from_pattern(
                 replace(Pattern.from_array(cells), true_states=True), rule, None, backend, comm=comm
             )
@@ -139,7 +139,7 @@ class Universe:
         ys: range,
         generation: int = 0,
     ) -> Self:
-        if _is_bounded(topology):
+        if topology.is_bounded:
             return cls(empty_grid(backend, rule.on(None), topology, generation, ranks))
         _require_one_process(ranks)
         space = Unbounded.empty(backend, rule.on(None), topology, xs, ys, generation)
@@ -395,7 +395,7 @@ class Universe:
         return thumbnail_png(self)
 
     def __repr__(self) -> str:
-        size = "x".join(map(str, self.shape[::-1])) if self.bounded else "unbounded"
+        size = self.topology.size_text if self.bounded else "unbounded"
         return f"<Universe {size}, {self.rule}, generation {self.generation}, on {self.backend}>"
 
 
@@ -445,7 +445,3 @@ def _size(width: int | None, height: int | None, depth: int | None) -> Size | No
 def _require_one_process(ranks: Ranks) -> None:
     if ranks.size > 1:
         raise ranks.cannot_split("an unbounded grid", "give a size, or a rule such as B3/S23:P4096,4096")
-
-
-def _is_bounded(topology: Topology) -> bool:
-    return all(topology.shape)

@@ -37,10 +37,6 @@ def require_room(topology: Topology, bytes_for: Callable[[Topology], int], free:
 
     side = bisect(range(1, 2**31), free, key=lambda side: bytes_for(even(side)))
     raise GridTooLarge(
-        f"a {size_text(topology)} grid needs {needed / 10**9:,.1f} GB, but {where} has "
-        f"{free / 10**9:,.1f} GB free; the largest that fits is {size_text(even(side))}"
+        f"a {topology.size_text} grid needs {needed / 10**9:,.1f} GB, but {where} has "
+        f"{free / 10**9:,.1f} GB free; the largest that fits is {even(side).size_text}"
     )
-
-
-def size_text(topology: Topology) -> str:
-    return "x".join(map(str, reversed(topology.shape)))

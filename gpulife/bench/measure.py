@@ -12,7 +12,6 @@ import numpy as np
 from gpulife.arguments import Size
 from gpulife.backends import cuda_problem, grid_class
 from gpulife.backends.diagnosis import hardware_limit, probe
-from gpulife.backends.memory import size_text
 from gpulife.backends.packed import PackedGrid
 from gpulife.bench import golly
 from gpulife.bench.machine import software
@@ -57,7 +56,7 @@ class Timing:
         return {
             "name": self.case.name,
             "rule": str(self.case.rule),
-            "size": size_text(self.case.topology),
+            "size": self.case.topology.size_text,
             "cells": self.case.cells,
             "backend": self.engine,
             "kernel": self.kernel,
@@ -108,7 +107,7 @@ def benchmark(
     most_cells = {} if engines and sizes else _MOST_CELLS
     timings, refusal = [], "the grids are too large for these backends, or bgolly lacks the rules"
     for number, case in enumerate(chosen, 1):
-        say(f"[{number}/{len(chosen)}] {case.name[:60]}, {size_text(case.topology)}")
+        say(f"[{number}/{len(chosen)}] {case.name[:60]}, {case.topology.size_text}")
         done: list[tuple[Timing, str]] = []
         for engine in (engine for engine in hardware if case.cells <= most_cells.get(engine, case.cells)):
             try:

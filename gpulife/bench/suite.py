@@ -79,7 +79,7 @@ def cases(rules: Sequence[str], families: Sequence[str], sizes: Sequence[Size], 
         rule = FAMILIES[name]()
         found += [_case(name, rule, size) for size in sizes or (for_life if name == "Life" else usual)]
     for rule in map(parse_rule, rules):
-        own_size = [rule.topology.shape[::-1]] if rule.topology and all(rule.topology.shape) else None
+        own_size = [rule.topology.shape[::-1]] if rule.topology and rule.topology.is_bounded else None
         found += [_case(rule.text, rule, size) for size in sizes or own_size or usual]
     return found
 

@@ -78,14 +78,12 @@ def bench(
 
 
 def _table(timings: "list[Timing]") -> tables.Table:
-    from gpulife.backends.memory import size_text
-
     def row(timing: "Timing") -> list[object]:
         rivals = [other.rate for other in timings if other.case is timing.case]
         wrong = timing.compared(agreed=False)
         return [
             timing.case.name[:30],
-            size_text(timing.case.topology),
+            timing.case.topology.size_text,
             timing.engine,
             rate_text(timing.rate).rjust(9),
             f"{timing.rate / min(rivals):,.0f}x".rjust(8) if timing.rate >= 1.5 * min(rivals) else "",

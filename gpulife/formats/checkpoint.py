@@ -107,7 +107,7 @@ def _natural(value: object) -> int:
 
 def _topology(suffix: str) -> Topology:
     topology = parse_topology(suffix.removeprefix(":"))
-    if topology is None or not all(topology.shape):
+    if topology is None or not topology.is_bounded:
         raise ValueError(f"{suffix!r} is not a bounded grid")
     return topology
 

@@ -45,6 +45,20 @@ class Topology:
         return (self.height, self.width) if self.depth is None else (self.depth, self.height, self.width)
 
     @property
+    def size_text(self) -> str:
+        """Such as 30x20: the width comes first."""
+        return "x".join(map(str, reversed(self.shape)))
+
+    @property
+    def surface(self) -> str:
+        """The kind, in words."""
+        return {"klein": "Klein bottle", "cross": "cross-surface"}.get(self.kind, self.kind)
+
+    @property
+    def is_bounded(self) -> bool:
+        return all(self.shape)
+
+    @property
     def is_plain_torus(self) -> bool:
         return self.kind == "torus" and not self.shift_x and not self.shift_y
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from gpulife.backends.memory import size_text
 from gpulife.runs.durations import duration_text
 from gpulife.runs.progress import rate_text
 from gpulife.universe import Universe
@@ -14,14 +13,13 @@ if TYPE_CHECKING:
     from gpulife.analysis import Census, Settled
 
 Ending = Literal["generations", "settled", "time limit"]
-_SURFACES = {"klein": "Klein bottle", "cross": "cross-surface", "plane": "plane with dead edges"}
 
 
 def title(universe: Universe) -> str:
     """Such as `B3/S23 on a 512x512 torus, seed 1`."""
     topology = universe.topology
     if universe.bounded:
-        place = f"a {size_text(topology)} {_SURFACES.get(topology.kind, topology.kind)}"
+        place = f"a {topology.size_text} {topology.surface}" + " with dead edges" * (topology.kind == "plane")
     else:
         place = f"the tube {topology}" if any(topology.shape) else "the unbounded plane"
     rule = universe.rule.text

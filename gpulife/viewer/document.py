@@ -66,7 +66,7 @@ class Document:
         rule, topology = self._parsed(rule_text), universe.topology
         if rule.topology is None:
             rule = rule.on(topology) if rule.dimensions == len(topology.shape) else rule
-        if rule.topology and not all(rule.topology.shape):
+        if rule.topology and not rule.topology.is_bounded:
             plane = Universe.empty(rule=rule, backend=universe.backend)
             height, width = (min(side or _PATCH_SIDE, _PATCH_SIDE) for side in rule.topology.shape)
             plane.place(

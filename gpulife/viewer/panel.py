@@ -30,13 +30,6 @@ PRESETS = {
 
 _FLAGS = imgui.WindowFlags
 _DOCKED = _FLAGS.NO_TITLE_BAR | _FLAGS.NO_RESIZE | _FLAGS.NO_MOVE | _FLAGS.NO_BACKGROUND | _FLAGS.NO_NAV
-_JOINS = {
-    "torus": "torus",
-    "plane": "plane",
-    "klein": "Klein bottle",
-    "cross": "cross-surface",
-    "sphere": "sphere",
-}
 
 
 class Panel:
@@ -76,7 +69,7 @@ class Panel:
         topology, spans = scene.grid.topology, (scene.columns, scene.rows)
         sides = ["\N{INFINITY}" if span.beyond == "space" else f"{span.length:,}" for span in spans]
         sides += [f"{topology.depth:,}"] if topology.depth else []
-        kind = _JOINS[topology.kind] if scene.bounded else "plane" if sides[0] == sides[1] else "tube"
+        kind = topology.surface if scene.bounded else "plane" if sides[0] == sides[1] else "tube"
         size = " \N{MULTIPLICATION SIGN} ".join(sides)
         theme.write(f"{size} {kind}, on {scene.grid.backend}", tint=DIM, wrap=0)
 

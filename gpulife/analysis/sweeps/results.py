@@ -10,7 +10,6 @@ import numpy as np
 
 from gpulife.analysis.sweeps.outcomes import Outcome
 from gpulife.analysis.sweeps.rulesets import RuleSet
-from gpulife.backends.memory import size_text
 
 CLASSES = ("dies", "freezes", "oscillates", "chaotic", "explodes")
 
@@ -34,7 +33,7 @@ class Sweep:
         self.rules, self.densities, self.seeds = rules, densities, seeds
         self.generations, self.backend, self.seconds = generations, backend, 0.0
         self.cell_updates = 0  # those really made: a universe on a cycle is not stepped to the end
-        self.size, self.cells = size_text(rules.topology), math.prod(rules.topology.shape)
+        self.size, self.cells = rules.topology.size_text, math.prod(rules.topology.shape)
         self.shape = len(rules), len(densities), len(seeds)
         self.outcomes = Outcome(*(np.zeros(self.shape, kind) for kind in [np.int64] * 4 + [np.uint64]))
         _, self.period, self.population, _, self.digest = self.outcomes

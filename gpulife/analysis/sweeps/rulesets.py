@@ -75,7 +75,7 @@ def _entry(given: RuleLike) -> _Entry:
 
 def _shared_grid(rules: list[Rule], size: Size | None) -> Topology:
     suffixed = next((rule.topology for rule in rules if rule.topology), None)
-    if suffixed and not all(suffixed.shape):
+    if suffixed and not suffixed.is_bounded:
         raise InputError(f"a sweep needs a bounded grid, and {suffixed} is not")
     if size is None:
         size = suffixed.shape[::-1] if suffixed else DEFAULT_SIDE

@@ -5,16 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from gpulife.backends.memory import size_text
 from gpulife.ranks import Ranks
 from gpulife.rules import Topology
-
-_UNSPLIT = {
-    "torus": "a shifted torus",
-    "klein": "a Klein bottle",
-    "cross": "a cross-surface",
-    "sphere": "a sphere",
-}
 
 
 class Stretch(NamedTuple):
@@ -31,12 +23,13 @@ class Bands:
     def __init__(self, topology: Topology, ranks: Ranks) -> None:
         if not topology.is_plain_torus and topology.kind != "plane":
             remedy = "use a torus or a plane with dead edges, or one process"
-            raise ranks.cannot_split(f"{_UNSPLIT[topology.kind]} ({topology})", remedy)
+            surface = "shifted torus" if topology.kind == "torus" else topology.surface
+            raise ranks.cannot_split(f"a {surface} ({topology})", remedy)
         self.layers, self.wraps = topology.shape[0], topology.kind == "torus"
         self.layer_rows = topology.height if topology.depth else 1
         if self.layers < ranks.size:
             remedy = f"each needs a {'slice' if topology.depth else 'row'}"
-            raise ranks.cannot_split(f"a {size_text(topology)} grid", remedy)
+            raise ranks.cannot_split(f"a {topology.size_text} grid", remedy)
         self._starts = [self.layers * rank // ranks.size for rank in range(ranks.size + 1)]
         self.held = [range(start, stop) for start, stop in pairwise(self._starts)]
         self.rows = [range(held.start * self.layer_rows, held.stop * self.layer_rows) for held in self.held]
