@@ -1,6 +1,5 @@
-"""The ordered table that picks the fastest kind of kernel for a rule."""
+"""Picking the fastest kind of kernel for a rule."""
 
-from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -29,14 +28,8 @@ def circuit_for(machine: Any, rule: Rule) -> Stencil | None:
     return stencil
 
 
-# Each backend's package has a module of each name, with a Stepper class of the name beside it.
-KINDS: tuple[tuple[str, str, Callable[[Any, Rule], bool]], ...] = (
-    ("circuit", "CircuitStepper", lambda machine, rule: circuit_for(machine, rule) is not None),
-    ("rows", "RowStepper", lambda machine, rule: True),
-)
-
-
 def choose_stepper(machine: Any, rule: Rule, topology: Topology, rows: range) -> Stepper:
-    module, name = next((module, name) for module, name, applies in KINDS if applies(machine, rule))
+    """Each backend's package has both kinds, under the same names."""
+    module, name = ("circuit", "CircuitStepper") if circuit_for(machine, rule) else ("rows", "RowStepper")
     kind = getattr(import_module(f"gpulife.backends.{machine.package}.{module}"), name)
     return kind(machine, rule, topology, rows)
