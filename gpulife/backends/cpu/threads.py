@@ -7,13 +7,15 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any
 
-import psutil
-
 from gpulife.errors import InputError
 
 # Work is estimated in nanoseconds on one core.
 _WORTH_A_THREAD = 100_000
 _LONGEST_TASK = 4_000_000  # keeps the cores level, and Ctrl-C prompt
+
+
+def usable_cores() -> set[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
 
 
 def thread_count() -> int:
@@ -22,7 +24,7 @@ def thread_count() -> int:
         if not chosen.isdecimal() or int(chosen) < 1:
             raise InputError(f"GPULIFE_THREADS must be a whole number from 1, not {chosen!r}")
         return int(chosen)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else psutil.cpu_count() or 1
+    return len(usable_cores())
 
 
 @cache

@@ -12,6 +12,7 @@ import numpy as np
 from mpi4py import MPI
 from mpi4py.run import set_abort_status
 
+from gpulife.backends.cpu.threads import usable_cores
 from gpulife.errors import BackendError, InputError
 from gpulife.ranks import ALONE, Ranks, Value
 
@@ -129,7 +130,7 @@ class MpiRanks(Ranks):
 
 def _share_cores(machine: MPI.Comm) -> None:
     """Ranks that the launcher left on the same cores would each start a thread on every one."""
-    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+    cores = usable_cores()
     rivals = sum(bool(cores & others) for others in machine.allgather(cores))
     os.environ.setdefault("GPULIFE_THREADS", str(max(1, len(cores) // rivals)))
 
