@@ -1,6 +1,12 @@
 """A schedule as one CUDA C++ function. Only numbers reach the text, never a rule's name."""
 
+from collections.abc import Mapping
+
 from gpulife.circuit.schedule import Apply, Carried, Load, Schedule, Shift, Step
+
+
+def declaration(constants: Mapping[str, int], kind: str = "int") -> str:
+    return f"constexpr {kind} {', '.join(f'{name} = {int(value)}' for name, value in constants.items())};"
 
 
 def expression(step: Step) -> str:
@@ -30,7 +36,7 @@ def emit_cuda(schedule: Schedule) -> str:
     body += [f"out[{plane}][{y}][{x}] = v{value};" for (plane, x, y), value in schedule.outputs.items()]
     return "\n".join(
         [
-            f"constexpr int PLANES = {planes}, SLICES = {slices}, CARRIED = {max(1, len(schedule.carries))};",
+            declaration({"PLANES": planes, "SLICES": slices, "CARRIED": max(1, len(schedule.carries))}),
             "template <class Beside>",
             f"DEVICE void turn(const u32 (&in)[PLANES][SLICES][2][{phases}],",
             f"                 u32 (&out)[PLANES][2][{phases}], u32 (&carried)[CARRIED],",

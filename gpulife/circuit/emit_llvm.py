@@ -1,6 +1,7 @@
 """Schedules as an LLVM function of explicit vectors, which steps a rectangle of runs one generation."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from llvmlite import ir
@@ -21,6 +22,27 @@ class Strides(NamedTuple):
     row: int
     plane: int
     slice: int = 0
+
+
+@contextmanager
+def counted_loop(
+    build: ir.IRBuilder, start: ir.Value, stop: ir.Value, step: int, state: list[ir.Value]
+) -> Iterator[ir.Value]:
+    """Runs at least once. The body finds this turn's values in `state`, and leaves the next there."""
+    before, body = build.block, build.append_basic_block()
+    build.branch(body)
+    build.position_at_end(body)
+    initial = [start, *state]
+    phis = [build.phi(value.type) for value in initial]
+    state[:] = phis[1:]
+    yield phis[0]
+    following = build.add(phis[0], I64(step))
+    for phi, first, later in zip(phis, initial, [following, *state], strict=True):
+        phi.add_incoming(first, before)
+        phi.add_incoming(later, build.block)
+    done = build.append_basic_block()
+    build.cbranch(build.icmp_signed("<", following, stop), body, done)
+    build.position_at_end(done)
 
 
 def evaluate(
@@ -163,23 +185,16 @@ class _Sweep:
 
     def walk_across(self, schedules: Sequence[Schedule]) -> None:
         build = self.builder
-        before, loop = build.block, self.function.append_basic_block()
         last = build.sub(self.runs, I64(self.lanes))
-        build.branch(loop)
-        build.position_at_end(loop)
-        run = build.phi(I64)
-        # The last vector steps back to end with the row, and repeats a few words.
-        offset = build.mul(build.select(build.icmp_signed("<", run, last), run, last), I64(4))
-        source, target = (
-            build.gep(build.inttoptr(side, I8.as_pointer()), [offset]) for side in (self.source, self.target)
-        )
-        for schedule in schedules:
-            self.walk_down(schedule, source, target)
-        run.add_incoming(I64(0), before)
-        run.add_incoming(build.add(run, I64(self.lanes)), build.block)
-        done = self.function.append_basic_block()
-        build.cbranch(build.icmp_signed("<", run, last), loop, done)
-        build.position_at_end(done)
+        with counted_loop(build, I64(0), self.runs, self.lanes, []) as run:
+            # The last vector steps back to end with the row, and repeats a few words.
+            offset = build.mul(build.select(build.icmp_signed("<", run, last), run, last), I64(4))
+            source, target = (
+                build.gep(build.inttoptr(side, I8.as_pointer()), [offset])
+                for side in (self.source, self.target)
+            )
+            for schedule in schedules:
+                self.walk_down(schedule, source, target)
         build.ret_void()
 
 

@@ -6,6 +6,7 @@ import time
 from llvmlite import ir
 
 from gpulife.backends.cpu.machine import Processor, function_address
+from gpulife.circuit.emit_llvm import I32, I64, counted_loop
 
 _CHAINS = 12  # independent enough to fill every pipe, and few enough for sixteen registers
 _ROUNDS = 8
@@ -13,28 +14,17 @@ _TURNS = 100_000
 
 
 def _busy_loop(lanes: int) -> str:
-    count, vector = ir.IntType(64), ir.VectorType(ir.IntType(32), lanes)
-    module = ir.Module()
-    function = ir.Function(module, ir.FunctionType(ir.VoidType(), [vector.as_pointer(), count]), "busy")
-    entry, loop, done = (function.append_basic_block() for _ in range(3))
-    build = ir.IRBuilder(entry)
-    places = [build.gep(function.args[0], [count(chain)]) for chain in range(_CHAINS)]
-    initial = [function.args[1], *(build.load(place, align=4) for place in places)]
-    operand = build.load(build.gep(function.args[0], [count(_CHAINS)]), align=4)
-    build.branch(loop)
-    build.position_at_end(loop)
-    phis = [build.phi(value.type) for value in initial]
-    values = phis[1:]
-    for number in range(_ROUNDS):
-        for chain in range(_CHAINS):
+    module, vector = ir.Module(), ir.VectorType(I32, lanes)
+    function = ir.Function(module, ir.FunctionType(ir.VoidType(), [vector.as_pointer(), I64]), "busy")
+    memory, turns = function.args
+    build = ir.IRBuilder(function.append_basic_block())
+    places = [build.gep(memory, [I64(chain)]) for chain in range(_CHAINS)]
+    values = [build.load(place, align=4) for place in places]
+    operand = build.load(build.gep(memory, [I64(_CHAINS)]), align=4)
+    with counted_loop(build, I64(0), turns, 1, values):
+        for number in range(_ROUNDS):
             # Additions alternate with exclusive ors, so that the compiler can merge no two of them.
-            values[chain] = (build.add if number % 2 else build.xor)(values[chain], operand)
-    following = [build.sub(phis[0], count(1)), *values]
-    for phi, first, later in zip(phis, initial, following, strict=True):
-        phi.add_incoming(first, entry)
-        phi.add_incoming(later, loop)
-    build.cbranch(build.icmp_signed(">", following[0], count(0)), loop, done)
-    build.position_at_end(done)
+            values[:] = [(build.add if number % 2 else build.xor)(value, operand) for value in values]
     for value, place in zip(values, places, strict=True):
         build.store(value, place, align=4)
     build.ret_void()

@@ -10,7 +10,7 @@ from gpulife.backends.batch import BACKGROUND_BIT, FOLD, KEYS, Batch, Measures, 
 from gpulife.backends.cuda.device import Device, Kernel
 from gpulife.backends.layout import record_type
 from gpulife.backends.words import Array
-from gpulife.circuit.emit_cuda import emit_cuda
+from gpulife.circuit.emit_cuda import declaration, emit_cuda
 from gpulife.circuit.schedule import Load, Schedule, schedule
 from gpulife.circuit.stencil import Cell, Stencil
 from gpulife.rules import Topology
@@ -57,9 +57,8 @@ class Shape(NamedTuple):
             "UNROLLED": self.words <= _MOST_UNROLLED_WORDS and self.operations <= 2 * _LONGEST_LOOP,
             "BACKGROUND_BIT": BACKGROUND_BIT,
         }
-        declared = ", ".join(f"{name} = {int(value)}" for name, value in constants.items())
-        keys = ", ".join(f"KEY{number} = {key}" for number, key in enumerate(KEYS))
-        text = f"constexpr int {declared};\nconstexpr u32 FOLD = {FOLD}, {keys};\n{emit_cuda(self.column)}"
+        keys = {"FOLD": FOLD} | {f"KEY{number}": key for number, key in enumerate(KEYS)}
+        text = "\n".join([declaration(constants), declaration(keys, "u32"), emit_cuda(self.column)])
         return device.kernel("sweep_step.cu", "advance", text)
 
 

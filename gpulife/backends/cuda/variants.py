@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gpulife.circuit.emit_cuda import emit_cuda
+from gpulife.circuit.emit_cuda import declaration, emit_cuda
 from gpulife.circuit.gates import LUT3
 from gpulife.circuit.schedule import Schedule, schedule
 from gpulife.circuit.synthesis import gates_per_cell, synthesize
@@ -30,7 +30,8 @@ def band_rows(rows: int, runs: int, warps: int, depth: int) -> int:
 
 
 def warps_for(rows: int, runs: int, band: int) -> int:
-    return -(-(-(-rows // band) * (runs + 2)) // KEPT_LANES)
+    bands = -(-rows // band)
+    return -(-bands * (runs + 2) // KEPT_LANES)
 
 
 @dataclass(frozen=True)
@@ -64,5 +65,4 @@ class Circuit:
             "MULTIPLIES": variant.multiplies,
             "TRACKED": tracked,
         }
-        declared = ", ".join(f"{name} = {int(value)}" for name, value in constants.items())
-        return f"constexpr int {declared};\n{emit_cuda(self.schedule)}"
+        return f"{declaration(constants)}\n{emit_cuda(self.schedule)}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gpulife.circuit.emit_cuda import expression
+from gpulife.circuit.emit_cuda import declaration, expression
 from gpulife.circuit.rows.program import (
     FIELD_BITS,
     PHASES,
@@ -88,7 +88,7 @@ def emit_cuda(program: Program, tracked: bool = False) -> str:
         "FIELDS": 1 + max((stage.field for stage in program.stages), default=0),
     }
     lines = [
-        f"constexpr int {', '.join(f'{name} = {value}' for name, value in constants.items())};",
+        declaration(constants),
         f"using Entry = {_TYPES[program.table.dtype.name]};",
         f"using Fields = u32[{FIELD_BITS} * FIELDS];",
         "DEVICE u32 descend(Array<const Entry> table, const Fields& fields, int word, int shift) {",

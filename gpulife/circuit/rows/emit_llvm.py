@@ -4,12 +4,11 @@ It goes along each row, a vector of runs at a time. Running sums wait in scratch
 values that are shifted are kept from the vectors before.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 from llvmlite import ir
 
-from gpulife.circuit.emit_llvm import I8, I32, I64, apply
+from gpulife.circuit.emit_llvm import I8, I32, I64, apply, counted_loop
 from gpulife.circuit.gates import GateSet
 from gpulife.circuit.rows.program import (
     FIELD_BITS,
@@ -65,25 +64,6 @@ class _Function:
     def load_integer(self, address: ir.Value, bits: int, offset: int = 0) -> ir.Value:
         return self.build.zext(self.build.load(self.pointer(address, ir.IntType(bits), offset)), I64)
 
-    @contextmanager
-    def loop(self, start: ir.Value, stop: ir.Value, step: int, state: list[ir.Value]) -> Iterator[ir.Value]:
-        """Runs at least once. The body finds this turn's values in `state`, and leaves the next there."""
-        build = self.build
-        before, body = build.block, self.function.append_basic_block()
-        build.branch(body)
-        build.position_at_end(body)
-        initial = [start, *state]
-        phis = [build.phi(value.type) for value in initial]
-        state[:] = phis[1:]
-        yield phis[0]
-        following = build.add(phis[0], I64(step))
-        for phi, first, later in zip(phis, initial, [following, *state], strict=True):
-            phi.add_incoming(first, before)
-            phi.add_incoming(later, build.block)
-        done = self.function.append_basic_block()
-        build.cbranch(build.icmp_signed("<", following, stop), body, done)
-        build.position_at_end(done)
-
     def funnel(self, low: ir.Value, high: ir.Value, bits: int) -> ir.Value:
         return self.build.or_(
             self.build.lshr(low, self.splat(bits)), self.build.shl(high, self.splat(32 - bits))
@@ -116,7 +96,7 @@ def _emit_tally(code: _Function, loop: Program) -> None:
     build = code.build
     result, start, stop, cells, empty, plane_size, limit = code.function.args
     counts = [code.splat(0)] * len(loop.carries)
-    with code.loop(start, stop, 16 * TAPS_A_TURN, counts) as entries:
+    with counted_loop(build, start, stop, 16 * TAPS_A_TURN, counts) as entries:
 
         def fetch(step: Step, _: list[ir.Value]) -> ir.Value:
             if isinstance(step, Carried):
@@ -142,7 +122,7 @@ def _emit_walk(code: _Function, program: Program) -> None:
     """Takes the cells of one word of each lane a turn. The loads of different cells overlap."""
     build, size, entry_bytes = code.build, 4 * code.lanes, program.table.itemsize
     result, fields, table = code.function.args
-    with code.loop(I64(0), I64(8 * size), 4, []) as offset:
+    with counted_loop(build, I64(0), I64(8 * size), 4, []) as offset:
         own, cells = build.add(fields, offset), range(4)
         nodes = [I64(0)] * len(cells)
         for field, shift, bits in program.stages:
@@ -214,7 +194,7 @@ class _Sweep(_Function):
         history = [(value, age) for value, oldest in furthest.items() for age in range(1, oldest + 1)]
         state = [argument["scratch"], *[self.splat(0)] * len(history)]
         first = I64(-size * -(-program.lead_runs // self.lanes))
-        with self.loop(first, build.mul(argument["runs"], I64(4)), size, state) as offset:
+        with counted_loop(build, first, build.mul(argument["runs"], I64(4)), size, state) as offset:
             scratch, earlier = state[0], dict(zip(history, state[1:], strict=True))
 
             def fetch(step: Step, inputs: list[ir.Value]) -> ir.Value:
@@ -257,7 +237,7 @@ def emit_llvm(program: Program, lanes: int, gates: GateSet) -> str:
     """`sweep`, which writes whole vectors: up to `lanes` - 1 runs more than it is asked for."""
     module = ir.Module()
     code = _Sweep(module, program, lanes, gates)
-    with code.loop(I64(-program.lead_rows), code.argument["rows"], program.stride, []) as y:
+    with counted_loop(code.build, I64(-program.lead_rows), code.argument["rows"], program.stride, []) as y:
         code.row(y)
     code.build.ret_void()
     return str(module)

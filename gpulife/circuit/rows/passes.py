@@ -10,6 +10,7 @@ from gpulife.circuit.rows.builder import RowBuilder, states_seen
 from gpulife.circuit.rows.counting import Counter
 from gpulife.circuit.rows.program import PHASES, Program, Word
 from gpulife.circuit.stencil import Signal, Stencil
+from gpulife.circuit.tables import members_of
 from gpulife.rules.base import Rule
 from gpulife.rules.mixed import Mixed
 from gpulife.rules.tree import Tree
@@ -37,7 +38,7 @@ def plan_passes(
     `circuit` gives the stencil that a member is to use, if any.
     """
     passes = []
-    for region, member in enumerate(rule.members if isinstance(rule, Mixed) else [rule]):
+    for region, member in enumerate(members_of(rule)):
         rows, programs = _rows_of(rule, region, height), []
         for recipe in _recipes(member, rule.planes, circuit(member) if rule.region_planes else None):
             builder = RowBuilder(gates, rule.planes)
