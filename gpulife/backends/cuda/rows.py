@@ -48,7 +48,8 @@ class RowStepper(shared.RowStepper):
         bands = max(1, blocks * BLOCK_THREADS // 32 * kept // slots)
         # Much shorter than the rows that lead into it, a band would gain no time.
         band = min(rows, max(-(-rows // bands), program.lead_rows // 4), 2**29)
-        return band, -(-(-(-rows // band) * slots) // kept)
+        lanes = -(-rows // band) * slots
+        return band, -(-lanes // kept)
 
     def _plan(self, program: Program, rows: range, tracked: bool) -> Iterator[shared.Launch]:
         kernel, table, layout = self._kernel(program, tracked), self.tables[program], self.layout.record
@@ -78,12 +79,8 @@ class RowStepper(shared.RowStepper):
             band, warps = self._cut(program, len(rows))
             turns = band + program.lead_rows // program.stride
             alu += 32 * warps * _alu_instructions(program, kernel, turns)
-            moved += (
-                4
-                * self.layout.row_size
-                * len(rows)
-                * (_rows_read(program) * turns / band + len(program.outputs) / 2)
-            )
+            rows_moved = _rows_read(program) * turns / band + len(program.outputs) / 2
+            moved += 4 * self.layout.row_size * len(rows) * rows_moved
         kept_words = self.layout.rows * self.layout.width / 32
         assert isinstance(kernel, Listing)
         return Cost(alu / kept_words, moved / kept_words, kernel)

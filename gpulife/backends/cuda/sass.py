@@ -71,9 +71,7 @@ class Listing(Kernel):
 class Cost(NamedTuple):
     """What a CUDA stepper's `cost()` gives on a `PaperDevice`."""
 
-    alu: (
-        float  # ALU instructions for each 32 kept cells and generation, with everything in the kernel counted
-    )
+    alu: float  # all the kernel's ALU instructions, for each 32 kept cells and generation
     memory: float  # bytes to and from device memory for the same
     kernel: Listing
 

@@ -39,12 +39,8 @@ class SplitGrid(Grid):
             ranks.require_same(name, [each[name] for each in terms])
         generation = self.slab.generation
         super().__init__(self.slab.rule, self.slab.topology)
-        self.ranks, self.backend, self.xp, self.generation = (
-            ranks,
-            self.slab.backend,
-            self.slab.xp,
-            generation,
-        )
+        self.generation = generation  # Grid's constructor has set the slab's to 0
+        self.ranks, self.backend, self.xp = ranks, self.slab.backend, self.slab.xp
         self._leading = False
 
     @property

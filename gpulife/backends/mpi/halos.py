@@ -6,7 +6,7 @@ Layers travel as they are stored, side margins and all, so each plane's part of 
 import ctypes
 import os
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from mpi4py import MPI
@@ -36,7 +36,7 @@ def is_cuda_aware() -> bool:
 class Carrier:
     """Keeps messages in the memory that holds the cells."""
 
-    def __init__(self, xp: Array) -> None:
+    def __init__(self, xp: Any) -> None:
         self._xp = xp
 
     def is_idle(self) -> bool:
@@ -68,7 +68,7 @@ class PinnedCarrier(Carrier):
         cells.set(message)
 
 
-def carrier_for(xp: Array) -> Carrier:
+def carrier_for(xp: Any) -> Carrier:
     return Carrier(xp) if xp is np or is_cuda_aware() else PinnedCarrier(xp)
 
 
