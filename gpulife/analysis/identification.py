@@ -15,6 +15,7 @@ from gpulife.analysis.rule_range import neighbourhoods_in, rule_range
 from gpulife.analysis.settling import GENERATION_LIMIT, Settled, SettlingWatch, state_of
 from gpulife.arguments import whole_number
 from gpulife.rules.history import WALL, History
+from gpulife.text import counted
 from gpulife.universe import Universe
 
 _LARGEST_BOX = 1 << 28  # cells; with no limit given, the search ends when the pattern has spread this far
@@ -63,7 +64,7 @@ class Identity:
         return record
 
     def __str__(self) -> str:
-        after = f"after {self.generations:,} generation{'s' * (self.generations != 1)}"
+        after = f"after {counted(self.generations, 'generation')}"
         if self.kind == "dies":
             return f"dies {after}"
         if self.kind == "unsettled":
@@ -74,7 +75,7 @@ class Identity:
         if self.period and self.kind != "still life":
             text += f", period {self.period:,}"
         if self.escaping:
-            text += f", {self.escaping:,} spaceship{'s' * (self.escaping > 1)} escaping"
+            text += f", {counted(self.escaping, 'spaceship')} escaping"
         return f"{text}, moving at {self.velocity}" if self.velocity else text
 
 

@@ -15,6 +15,7 @@ from gpulife.analysis.counting import has_objects
 from gpulife.analysis.factors import divisors
 from gpulife.analysis.snapshots import Snapshot, require_room_for
 from gpulife.arguments import whole_number
+from gpulife.text import counted
 from gpulife.universe import Universe
 
 GENERATION_LIMIT = 100_000
@@ -33,9 +34,8 @@ class Settled:
     escaping: int = 0
 
     def __str__(self) -> str:
-        ships = f"{self.escaping:,} spaceships escaping" if self.escaping > 1 else "1 spaceship escaping"
         text = f"settled at generation {self.generation:,} with period {self.period:,}"
-        return f"{text} and {ships}" if self.escaping else text
+        return f"{text} and {counted(self.escaping, 'spaceship')} escaping" if self.escaping else text
 
 
 class _Proof(NamedTuple):

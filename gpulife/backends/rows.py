@@ -17,6 +17,7 @@ from gpulife.circuit.rows.program import Program
 from gpulife.rules import Rule, Topology
 from gpulife.rules.mixed import Mixed
 from gpulife.rules.tree import Tree
+from gpulife.text import counted
 
 Launch = Callable[[Array, Array, Changes | None], Any]  # of the source, the target and the maps
 
@@ -90,7 +91,7 @@ class RowStepper(Stepper):
         look_ups = len(self.programs[0].stages)
         method = {
             "sums": "bit-sliced running sums",
-            "tree": f"decision tree in {look_ups} look-up{'s' * (look_ups > 1)} a cell",
+            "tree": f"decision tree in {counted(look_ups, 'look-up')} a cell",
             "mixed": "a pass for each rule of the world",
         }[self.name]
         return f"{method}, {self._operations:.0f} operations for 32 cells, 1 generation a pass"

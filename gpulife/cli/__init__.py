@@ -16,8 +16,8 @@ import typer
 
 from gpulife.cli import job
 from gpulife.errors import GpulifeError
-from gpulife.runs.progress import printable
 from gpulife.runs.signals import Signalled
+from gpulife.text import printable
 
 COMMANDS = ("run", "view", "render", "bench", "info", "identify", "sweep", "damage", "convert")
 

@@ -8,7 +8,8 @@ import typer
 from gpulife.cli import job, sources, tables
 from gpulife.errors import BackendError
 from gpulife.runs.durations import parse_duration
-from gpulife.runs.progress import Progress, rate_text
+from gpulife.runs.progress import Progress
+from gpulife.text import rate_text
 
 if TYPE_CHECKING:
     from gpulife.bench.measure import Timing

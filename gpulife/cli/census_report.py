@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpulife.cli import tables
+from gpulife.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,7 +31,7 @@ def show_census(census: "Census") -> None:
         lines = [(count, share.rjust(7), census.names.get(code), at, code) for count, share, code, at in rows]
         tables.show(tables.Table(("count", "  share", "object", "at x,y", "apgcode"), lines))
     kinds = len(census.counts)
-    summary = f"{total:,} object{'s' * (total != 1)} of {kinds:,} kind{'s' * (kinds != 1)}"
+    summary = f"{counted(total, 'object')} of {counted(kinds, 'kind')}"
     print(summary + (f"; the {_ROWS_SHOWN} commonest are shown" if kinds > _ROWS_SHOWN else ""))
     if census.active_cells:
         print(f"cells still active: {census.active_cells:,}, most of all at {_places(census.active_places)}")

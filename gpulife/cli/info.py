@@ -6,7 +6,7 @@ import typer
 
 from gpulife.cli import sources
 from gpulife.errors import BackendError, InputError
-from gpulife.runs.progress import printable
+from gpulife.text import printable
 
 
 def info(

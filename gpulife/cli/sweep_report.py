@@ -8,7 +8,7 @@ import numpy as np
 
 from gpulife.analysis.sweeps.results import CLASSES, COLUMNS, Sweep
 from gpulife.cli import tables
-from gpulife.runs.progress import printable, rate_text
+from gpulife.text import counted, printable, rate_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +38,7 @@ def show(result: Sweep, is_saved: bool) -> None:
     """Every row if they are few, or else a summary."""
     has_few = len(result) <= _MOST_LINES
     tables.show(_listing(result) if has_few else _summary(result))
-    universes = f"{len(result):,} universes" if len(result) > 1 else "1 universe"
+    universes = counted(len(result), "universe")
     print(
         f"\n{universes} of {result.size} to generation {result.generations:,}, in {result.seconds:,.2f} s on "
         f"{result.backend}: {rate_text(result.cell_updates / result.seconds)} cell updates/s"

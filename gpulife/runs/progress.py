@@ -6,6 +6,7 @@ import time
 from typing import TYPE_CHECKING
 
 from gpulife.runs.durations import duration_text
+from gpulife.text import printable, rate_text
 
 if TYPE_CHECKING:
     import rich.progress
@@ -13,16 +14,6 @@ if TYPE_CHECKING:
 _BAR_AFTER_SECONDS = 0.3  # a short run does not wait for Rich to load
 _FIRST_LINE_SECONDS = 1.0
 _LONGEST_SILENCE_SECONDS = 60.0
-
-
-def rate_text(cell_updates_per_second: float) -> str:
-    power = sum(cell_updates_per_second >= 999.5 * 1000**n for n in range(5))
-    return f"{cell_updates_per_second / 1000**power:.3g} {' kMGTP'[power]}".rstrip()
-
-
-def printable(text: object) -> str:
-    """A file name or a rule may hold line breaks or terminal escapes."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 
 class Progress:

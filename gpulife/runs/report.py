@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from gpulife.runs.durations import duration_text
-from gpulife.runs.progress import rate_text
+from gpulife.text import rate_text
 from gpulife.universe import Universe
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import numpy as np
 from slimgui import imgui, implot
 
 from gpulife.render.palettes import DEFAULT_PALETTE
-from gpulife.runs.progress import rate_text
+from gpulife.text import rate_text
 from gpulife.viewer.pointer import Pointer
 from gpulife.viewer.session import SPEEDS, Session, speed_text
 from gpulife.viewer.theme import ACCENT, CARD, DIM, FIGURE, SMALL, TEXT, TITLE, Theme, colour

@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from gpulife.text import rate_text
 
 from gpulife.runs import progress
 
@@ -20,4 +21,4 @@ def test_a_terminal_gets_a_bar_and_its_cursor_back(monkeypatch, capsys):
 
 @pytest.mark.parametrize(("rate", "text"), [(0, "0"), (999, "999"), (999_700, "1 M"), (1.234e10, "12.3 G")])
 def test_rates(rate, text):
-    assert progress.rate_text(rate) == text
+    assert rate_text(rate) == text
