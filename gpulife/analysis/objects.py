@@ -11,15 +11,9 @@ import numpy as np
 from gpulife.analysis import sparse
 from gpulife.analysis.apgcode import apgcode, symmetries
 from gpulife.rules import Rule
-from gpulife.rules.twostate import BITS, BLOCK, CENTRE, TruthTable
+from gpulife.rules.twostate import BITS, CENTRE, truth_table_of
 
 Points = np.ndarray  # [n, 2]: the x and y of each
-
-
-def truth_table(rule: Rule) -> TruthTable:
-    """Taken from the rule's own step, so that rule files and wide notations of range 1 have one too."""
-    blocks = np.stack([BITS[offset] for offset in BLOCK], axis=1).astype(np.uint8)
-    return rule.next_cells(blocks.reshape(-1, 3))[::3, 0] != 0
 
 
 def points_of(keys: np.ndarray) -> Points:
@@ -77,7 +71,7 @@ class Physics:
     def __init__(self, rule: Rule, generation: int) -> None:
         self.generation = generation
         now, then = rule.background(generation), rule.background(generation + 1)
-        index, table = np.arange(512), truth_table(rule)
+        index, table = np.arange(512), truth_table_of(rule)
         self.tables = np.array([table[index ^ 511 * a] ^ b for a, b in ((now, then), (then, now))], np.uint8)
         self.strobes = now != then
         self.orientations = symmetries(table, rule.hexagonal)

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from gpulife.analysis.objects import truth_table
 from gpulife.analysis.tiles import Area, Sheet
 from gpulife.backends.words import column_mask, unpack
 from gpulife.rules import Rule
 from gpulife.rules.lifelike import LifeLike
-from gpulife.rules.twostate import BITS, CENTRE, NEIGHBOURS, Neighbourhood, live_neighbours
+from gpulife.rules.twostate import BITS, CENTRE, NEIGHBOURS, Neighbourhood, live_neighbours, truth_table_of
 from gpulife.universe import Universe
 
 _ONE, _LAST = np.uint64(1), np.uint64(63)
@@ -51,7 +50,7 @@ def rule_range(rule: Rule, seen: np.ndarray) -> tuple[str, str] | None:
     neighbourhood: Neighbourhood = getattr(rule, "neighbourhood", "moore")
     if neighbourhood not in NEIGHBOURS:
         neighbourhood = "moore"
-    table, cases = truth_table(rule), 9 * BITS[CENTRE] + live_neighbours(neighbourhood)
+    table, cases = truth_table_of(rule), 9 * BITS[CENTRE] + live_neighbours(neighbourhood)
     needed, forbidden = set(cases[seen & table].tolist()), set(cases[seen & ~table].tolist())
     if needed & forbidden:
         return None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 from gpulife.errors import RuleError
 from gpulife.rules.messages import quoted
@@ -38,6 +39,10 @@ def opposite(counts: Counts, total: int) -> Counts:
     stops = [*(span.start for span in counts), total + 1]
     gaps = zip(starts, stops, strict=True)
     return moved(merged(range(-stop, -start) for start, stop in gaps), total + 1, total)
+
+
+def opposite_set(numbers: Iterable[int], total: int) -> frozenset[int]:
+    return frozenset(chain(*opposite(from_numbers(numbers), total)))
 
 
 def spelled(counts: Counts, dash: str) -> list[str]:

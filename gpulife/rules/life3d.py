@@ -9,7 +9,7 @@ import numpy as np
 
 from gpulife.errors import RuleError
 from gpulife.rules.base import Cells, Rule, shifted
-from gpulife.rules.counts import from_numbers, parse_counts, spelled
+from gpulife.rules.counts import from_numbers, opposite_set, parse_counts, spelled
 from gpulife.rules.messages import birth_and_survival
 
 _CUBE = [(x, y, z) for z, y, x in itertools.product((-1, 0, 1), repeat=3) if x or y or z]
@@ -54,10 +54,7 @@ class Life3D(Rule):
 
     def anti(self) -> Self:
         total = len(self.offsets)
-        birth, survival = (
-            frozenset(range(total + 1)) - {total - count for count in counts}
-            for counts in (self.survival, self.birth)
-        )
+        birth, survival = opposite_set(self.survival, total), opposite_set(self.birth, total)
         return replace(self, birth=birth, survival=survival)
 
     def describe(self) -> str:

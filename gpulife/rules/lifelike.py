@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from gpulife.rules.base import Cells, shifted
+from gpulife.rules.counts import opposite_set
 from gpulife.rules.messages import birth_and_survival
 from gpulife.rules.twostate import (
     BITS,
@@ -39,10 +40,7 @@ class LifeLike(TwoState):
 
     def anti(self) -> Self:
         total = len(NEIGHBOURS[self.neighbourhood])
-        birth, survival = (
-            frozenset(count for count in range(total + 1) if total - count not in counts)
-            for counts in (self.survival, self.birth)
-        )
+        birth, survival = opposite_set(self.survival, total), opposite_set(self.birth, total)
         return replace(self, birth=birth, survival=survival)
 
     def describe(self) -> str:

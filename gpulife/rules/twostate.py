@@ -36,6 +36,12 @@ def live_neighbours(neighbourhood: Neighbourhood) -> NDArray[np.int64]:
     return np.sum([BITS[offset] for offset in NEIGHBOURS[neighbourhood]], axis=0)
 
 
+def truth_table_of(rule: Rule) -> TruthTable:
+    """Where a rule of range 1 gives state 1. It comes from the rule's own step, so any family has one."""
+    blocks = np.stack([BITS[offset] for offset in BLOCK], axis=1).astype(np.uint8)
+    return rule.next_cells(blocks.reshape(-1, 3))[::3, 0] == 1
+
+
 def background_of(empty_is_born: bool, full_survives: bool, generation: int) -> int:
     """Golly's convention: a background that can stay alive is alive from the start."""
     if not empty_is_born:

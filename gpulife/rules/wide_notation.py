@@ -12,7 +12,7 @@ from gpulife.rules.generations import check_fading, with_states
 from gpulife.rules.messages import listed, quoted
 from gpulife.rules.nontotalistic import from_truth_table
 from gpulife.rules.shapes import MAX_RANGE, SHAPES, Weights, shape_weights
-from gpulife.rules.twostate import BITS, BLOCK, NEIGHBOURS
+from gpulife.rules.twostate import NEIGHBOURS, truth_table_of
 from gpulife.rules.wide import Lattice, Wide
 
 _LATTICES: dict[str, Lattice] = {"": "square", "H": "hexagonal", "L": "triangular"}
@@ -113,8 +113,7 @@ def _as_range_one(rule: Wide) -> Rule | None:
     """The same rule in a family of range 1, whose kernels are faster."""
     if rule.reach > 1 or rule.state_weights or rule.lattice == "triangular":
         return None
-    blocks = np.stack([BITS[offset] for offset in BLOCK], axis=1).astype(np.uint8).reshape(-1, 3)
-    table = rule.next_cells(blocks)[::3, 0] == 1
+    table = truth_table_of(rule)
     used = {(x, y) for x, y in NEIGHBOURS["moore"] if rule.weights[1 + y, 1 + x]}
     if rule.hexagonal and used <= set(NEIGHBOURS["hexagonal"]):
         inner = from_truth_table(table, "hexagonal")
