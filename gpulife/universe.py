@@ -17,9 +17,9 @@ from gpulife.backends.words import Array
 from gpulife.errors import BackendError, InputError, RuleError
 from gpulife.formats import Pattern, arrays, checkpoint
 from gpulife.formats.placing import LIFE, home_of, paint, pattern_in, require_fit
+from gpulife.indexing import Window
 from gpulife.ranks import Ranks, ranks_of
 from gpulife.rules import Rule, RuleLike, Topology
-from gpulife.windows import Window
 
 
 class Universe:
