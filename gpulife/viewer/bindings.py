@@ -67,7 +67,9 @@ BINDINGS: dict[str, list[Binding]] = {
         Binding(tuple(_SCALES), "1, 2, 4, 8, 16, 32 pixels a cell", _zoom),
         Binding(("f",), "Fit", lambda w, _: w.session.fit()),
         Binding(
-            ("m",), "Middle", lambda w, _: w.session.navigator.centre_on(w.session.simulation.census.occupied)
+            ("m",),
+            "Middle",
+            lambda w, _: w.session.navigator.centre_on(w.session.simulation.headcount.occupied),
         ),
         Binding(("t",), "Auto fit", lambda w, _: w.session.toggle_following()),
     ],

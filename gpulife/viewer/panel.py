@@ -77,7 +77,7 @@ class Panel:
         theme, simulation = self._theme, self._session.simulation
         figures = {
             "Generation": _count_text(generation),
-            "Population": _count_text(simulation.census.population),
+            "Population": _count_text(simulation.headcount.population),
             "Cell updates/s": rate_text(simulation.rate),
             "Frames/s": "idle" if frame_rate is None else f"{frame_rate:.0f}",
         }

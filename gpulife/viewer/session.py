@@ -129,7 +129,7 @@ class Session:
         self.showing_help = not self.showing_help
 
     def fit(self) -> None:
-        self.navigator.fit(self.simulation.census.occupied)
+        self.navigator.fit(self.simulation.headcount.occupied)
 
     def toggle_following(self) -> None:
         self.navigator.following = not self.navigator.following

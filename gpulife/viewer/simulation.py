@@ -36,7 +36,7 @@ def checked_speed(speed: float) -> float:
     return speed if speed < 1 or speed == math.inf else round(speed)
 
 
-class Census(NamedTuple):
+class Headcount(NamedTuple):
     generation: int
     population: int
     occupied: Region
@@ -53,7 +53,7 @@ class Simulation:
         self.suspended = False  # as during a stroke of the pencil
         self.version = 0  # changes with the cells
         self.scene = Scene.of(universe, wrap=True)
-        self.census = Census(universe.generation, 0, occupied(universe))
+        self.headcount = Headcount(universe.generation, 0, occupied(universe))
         self.history: list[tuple[int, int]] = []  # of the population, thinned as it grows
         self._before_step, self._report = before_step, report
         self._turn = threading.Condition()
@@ -93,7 +93,7 @@ class Simulation:
             self._turn.notify_all()
 
     def finish(self) -> None:
-        """Before the last frame: let the census catch up with the generations that are still owed."""
+        """Before the last frame: let the headcount catch up with the generations that are still owed."""
         with self._turn:
             self._finishing = True
             self._turn.notify_all()
@@ -235,18 +235,18 @@ class Simulation:
 
     def _count(self) -> None:
         universe, start = self.universe, time.perf_counter()
-        self.census = Census(universe.generation, universe.population, occupied(universe))
+        self.headcount = Headcount(universe.generation, universe.population, occupied(universe))
         self._counted_version = self.version
         self._next_count = start + max(NOMINAL_FRAME / 2, (time.perf_counter() - start) / _COUNTING_SHARE)
-        self.history = _extended(self.history, self.census)
+        self.history = _extended(self.history, self.headcount)
 
 
-def _extended(history: list[tuple[int, int]], census: Census) -> list[tuple[int, int]]:
-    points = [point for point in history if point[0] < census.generation]
+def _extended(history: list[tuple[int, int]], headcount: Headcount) -> list[tuple[int, int]]:
+    points = [point for point in history if point[0] < headcount.generation]
     # The newest point gives way to the next until it is far enough from the one before.
     if len(points) > 2 and (points[-1][0] - points[-2][0]) * _HISTORY_POINTS < points[-1][0] - points[0][0]:
         points.pop()
-    return [*(points[::2] if len(points) > 2 * _HISTORY_POINTS else points), census[:2]]
+    return [*(points[::2] if len(points) > 2 * _HISTORY_POINTS else points), headcount[:2]]
 
 
 def _next_burst(generations: int, seconds: float, grid: Grid) -> int:

@@ -211,14 +211,14 @@ class Window:
         navigator.frame(session.simulation.scene, width - self.left, height)
         if needs_fit:
             session.needs_fit = False
-            navigator.fit(self._first_region or session.simulation.census.occupied)
+            navigator.fit(self._first_region or session.simulation.headcount.occupied)
             navigator.following = not (session.simulation.scene.bounded or self._first_region)
             if self._first_zoom:
                 navigator.zoom_to(self._first_zoom)
             self._first_zoom = self._first_region = None
             navigator.arrive()
         elif navigator.following:
-            navigator.follow(session.simulation.census.occupied)
+            navigator.follow(session.simulation.headcount.occupied)
         now = time.perf_counter()
         navigator.glide(now - self._frame_times[-1] if self._frame_times else self._frame_seconds)
         self._frame_times.append(now)

@@ -164,7 +164,7 @@ def test_keys_step_change_speed_and_reset(open_window):
     user.press("Return", "u", "Return")
     assert user.universe.generation > 5
     assert not user.session.simulation.running
-    assert user.session.simulation.census[:2] == (user.universe.generation, user.universe.population)
+    assert user.session.simulation.headcount[:2] == (user.universe.generation, user.universe.population)
     np.testing.assert_array_equal(user.seen(40, 40), user.universe.to_numpy())
     user.press("ctrl+r")
     assert user.universe.generation == 0
