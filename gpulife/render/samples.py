@@ -82,4 +82,9 @@ def _summarise(cells: np.ndarray, query: Query) -> np.ndarray:
 
     live, read = by_block(np.add, cells != 0), by_block(np.add, np.ones_like(cells, bool))
     state = by_block(np.minimum, cells - np.uint8(1)) + np.uint8(1)  # 0 wraps round to come last
-    return -(-255 * live // read) << 8 | (state + query.tally * live) & 255
+    return encoded(query, live, read, state)
+
+
+def encoded(query: Query, live: np.ndarray, read: np.ndarray, state: np.ndarray) -> np.ndarray:
+    """The samples of blocks that have so many live cells among those read, and this lowest live state."""
+    return (-(-255 * live // read) << 8 | (state + query.tally * live) & 255).astype(np.uint16)

@@ -12,7 +12,7 @@ import numpy as np
 from gpulife.backends import Grid
 from gpulife.backends.ranges import moved, overlap, place_in
 from gpulife.backends.words import column_mask, pack, pieces, words_over
-from gpulife.render.samples import Query
+from gpulife.render.samples import Query, encoded
 
 
 class _Counts(NamedTuple):
@@ -38,9 +38,7 @@ def split_samples(grid: Any, query: Query) -> np.ndarray:
 
     tall = -(-lengths(query.rows, grid.topology.height) // query.row_step) * len(query.slices)
     read = tall[:, None] * lengths(query.columns, grid.topology.width)
-    samples = (-(-255 * live // read) << 8 | (lowest + np.uint8(1) + query.tally * live) & 255).astype(
-        np.uint16
-    )
+    samples = encoded(query, live, read, lowest + np.uint8(1))
     for rows, whole, _ in parts:
         if rows:
             samples[place_in(rows, query.rows)] = whole
