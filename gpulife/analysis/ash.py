@@ -19,7 +19,7 @@ class Ash:
     def __init__(self, universe: Universe, groups: list[Objects], ships: Objects) -> None:
         sheet = Sheet(universe)
         self._generation, self._origin, self._laps = universe.generation, sheet.origin, sheet.laps
-        self._groups, self._ships = groups, ships
+        self._groups = groups
         escapes = ships.each(
             lambda body: any(d and not lap for d, lap in zip(body.shift, sheet.laps, strict=True))
         )

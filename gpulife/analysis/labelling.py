@@ -6,9 +6,8 @@ from gpulife.analysis.sparse import SIDE, shape_hash
 from gpulife.jit import kernel
 
 _ONE, _LAST = np.uint64(1), np.uint64(63)
-_RECENT = (
-    1 << 14
-)  # slots in the table of shapes already seen; a shape that loses its slot is only listed twice
+# Slots in the table of shapes already seen. A shape that loses its slot is only listed twice.
+_RECENT = 1 << 14
 
 
 @kernel

@@ -89,7 +89,8 @@ def render(
             progress=report,
         )
     facts = [f"{made.width}x{made.height} pixels", f"generation {universe.generation:,}"]
-    facts += [f"{made.frames:,} frames"] * (made.frames > 1) + [f"seed {universe.seed}"] * (
-        universe.seed is not None
-    )
+    if made.frames > 1:
+        facts.append(f"{made.frames:,} frames")
+    if universe.seed is not None:
+        facts.append(f"seed {universe.seed}")
     progress.say(f"wrote {output}: {', '.join(facts)}")

@@ -38,9 +38,8 @@ class CheckpointWriter:
             raise InputError(f"some ranks cannot see the checkpoint {folder}: put it on a shared file system")
 
     def _try_folder(self) -> Path:
-        if self.manifest is None and {*self._files(FILE_NAME).values()} - {
-            *self._files(_DRAFT_NAME).values()
-        }:
+        bands, drafts = (set(self._files(name).values()) for name in (FILE_NAME, _DRAFT_NAME))
+        if self.manifest is None and bands - drafts:
             # Bands with no draft were once committed, so this is no first save that was cut short.
             raise damaged(self.folder, f"{MANIFEST} is missing")
         return self._draft(secrets.token_hex(8))

@@ -72,13 +72,9 @@ def render(
     universe.grid.ranks.first(lambda: check_writable(path))
 
     start, end = universe.generation, universe.generation + generations
-    earlier = (
-        range(start, end, every)
-        if suffix in _MOVIES
-        else range(start, end)[-_WARM_UP:]
-        if activity
-        else range(0)
-    )
+    # The generations that are looked at before the last.
+    warm_up = range(start, end)[-_WARM_UP:] if activity else range(0)
+    earlier = range(start, end, every) if suffix in _MOVIES else warm_up
 
     def at_each_moment(stepped: "Universe", report: Callable[[int], None]) -> Iterator["Universe"]:
         for generation in itertools.chain(earlier, [end]):

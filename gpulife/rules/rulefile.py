@@ -79,9 +79,8 @@ def find_rule(name: str, folders: Sequence[Path]) -> Tree | None:
 def load_rule(path: Path) -> Tree:
     """As in Golly, the file's own name is the rule's."""
     text = _read_text(path)
-    shared = path.with_name(
-        f"{path.stem.rpartition('-')[0]}-shared.rule"
-    )  # Golly's home for a family's colours
+    family = path.stem.rpartition("-")[0]
+    shared = path.with_name(f"{family}-shared.rule")  # Golly's home for a family's colours
     if "COLORS" not in sections(text) and shared.is_file():
         colours = sections(_read_text(shared)).get("COLORS", [])
         text += "\n@COLORS\n" + "".join(f"{line}\n" for _, line in colours)

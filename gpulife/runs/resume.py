@@ -86,7 +86,5 @@ def _resume(plan: Plan, folder: Path, manifest: Manifest) -> Start:
 
 def _is_only(source: Source, folder: Path) -> bool:
     """Whether the command names no source but the checkpoint, and so means whichever run that holds."""
-    names_folder = source.pattern is None or os.path.realpath(folder_of(source.pattern)) == os.path.realpath(
-        folder
-    )
-    return names_folder and source == Source(source.pattern)
+    named = folder if source.pattern is None else folder_of(source.pattern)
+    return os.path.realpath(named) == os.path.realpath(folder) and source == Source(source.pattern)

@@ -113,9 +113,8 @@ class Document:
         if x not in grid.columns or y not in range(grid.topology.height):
             return 0
         row = (z or 0) * grid.topology.height + y
-        return int(grid.read(range(row, row + 1), range(x, x + 1), host=True)[0, 0]) ^ grid.rule.background(
-            grid.generation
-        )
+        state = grid.read(range(row, row + 1), range(x, x + 1), host=True).item()
+        return state ^ grid.rule.background(grid.generation)
 
     def begin_stroke(self) -> None:
         self._strokes.append({})
