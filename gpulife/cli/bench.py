@@ -1,3 +1,5 @@
+"""gpulife bench"""
+
 import json
 from functools import partial
 from pathlib import Path

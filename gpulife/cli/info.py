@@ -1,3 +1,5 @@
+"""gpulife info"""
+
 import json
 import textwrap
 from typing import Annotated, Any

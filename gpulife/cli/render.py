@@ -1,3 +1,5 @@
+"""gpulife render"""
+
 import contextlib
 import math
 import time
@@ -34,7 +36,7 @@ def render(
     fps: Annotated[float, typer.Option(metavar="RATE", help="Frames a second.")] = 25,
     backend: sources.Backend = "auto",
     gpu: sources.Gpu = None,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
+    quiet: sources.Quiet = False,
     region: looks.Region = None,
     scale: Annotated[
         float | None,

@@ -1,3 +1,5 @@
+"""gpulife run"""
+
 import json
 import sys
 from functools import partial
@@ -39,7 +41,7 @@ def run(
         typer.Option("--output", "-o", metavar="FILE", help="Save the last generation, such as ash.rle."),
     ] = None,
     as_json: sources.Json = False,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
+    quiet: sources.Quiet = False,
     until_settled: Annotated[
         bool, _science("--until-settled", help="Stop once the grid is periodic, or at --generations.")
     ] = False,

@@ -1,5 +1,4 @@
-"""The options that say what to simulate and where, shared by the commands. Each defaults to None,
-except `Backend`, which defaults to "auto"."""
+"""The options that the commands share, most of which say what to simulate and where."""
 
 import contextlib
 from typing import TYPE_CHECKING, Annotated
@@ -57,6 +56,7 @@ Backend = Annotated[
 Gpu = Annotated[
     int | None, typer.Option("--gpu", metavar="N", min=0, help="Run on this GPU, counting from 0.")
 ]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 

@@ -1,3 +1,5 @@
+"""gpulife sweep"""
+
 import re
 from decimal import Decimal
 from functools import partial
@@ -63,7 +65,7 @@ def sweep(
         Path | None, typer.Option(metavar="FILE", help="Draw the results as .png, .svg or .pdf.")
     ] = None,
     as_json: sources.Json = False,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
+    quiet: sources.Quiet = False,
 ) -> None:
     """Step many small soups, over rules, densities and seeds, and say what became of each."""
     densities = [

@@ -1,3 +1,5 @@
+"""gpulife view"""
+
 import math
 from pathlib import Path
 from typing import Annotated
