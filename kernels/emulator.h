@@ -91,17 +91,20 @@ unsigned run_warp(unsigned first) {
             shuffling += fibers[thread].state == State::at_shuffle;
             waiting += fibers[thread].state == State::at_barrier;
         }
-        if (!*fault && shuffling % 32) snprintf(fault, sizeof fault, "only %u lanes of a warp reached a shuffle", shuffling);
+        if (!*fault && shuffling % 32)
+            snprintf(fault, sizeof fault, "only %u lanes of a warp reached a shuffle", shuffling);
         if (*fault || !shuffling) return waiting;
     }
 }
 
 void run_block() {
-    for (unsigned thread = 0; thread < blockDim.x; ++thread) fibers[thread].state = State::running, fibers[thread].shuffles = 0;
+    for (unsigned thread = 0; thread < blockDim.x; ++thread)
+        fibers[thread].state = State::running, fibers[thread].shuffles = 0;
     for (unsigned waiting = blockDim.x; waiting && !*fault;) {
         waiting = 0;
         for (unsigned first = 0; first < blockDim.x; first += 32) waiting += run_warp(first);
-        if (!*fault && waiting % blockDim.x) snprintf(fault, sizeof fault, "only %u threads reached a barrier", waiting);
+        if (!*fault && waiting % blockDim.x)
+            snprintf(fault, sizeof fault, "only %u threads reached a barrier", waiting);
     }
 }
 
@@ -153,7 +156,8 @@ struct Parameter<Array<T>> {
     // A buffer of u32 may be read as u64, if it is aligned for that.
     static bool fits(const Argument& given) {
         const bool is_widened = sizeof(T) == 8 && given.item_bytes == 4 && std::is_unsigned_v<T>;
-        return given.array_bytes >= 0 && (given.item_bytes == sizeof(T) || is_widened) && size_t(given.data) % alignof(T) == 0;
+        const bool is_aligned = size_t(given.data) % alignof(T) == 0;
+        return given.array_bytes >= 0 && (given.item_bytes == sizeof(T) || is_widened) && is_aligned;
     }
     static Array<T> from(const Argument& given) {
         return {static_cast<T*>(given.data), given.array_bytes / (long long)sizeof(T), 0};
@@ -166,7 +170,8 @@ void bind(void (*kernel)(P...), const Argument* arguments, std::index_sequence<I
     static const Argument* bound;
     bound_kernel = kernel, bound = arguments;
     thread_body = [] { bound_kernel(Parameter<P>::from(bound[I])...); };
-    ((Parameter<P>::fits(arguments[I]) || snprintf(fault, sizeof fault, "argument %zu does not fit its parameter", I)), ...);
+    const auto refuse = [](size_t i) { snprintf(fault, sizeof fault, "argument %zu does not fit its parameter", i); };
+    ((Parameter<P>::fits(arguments[I]) ? void() : refuse(I)), ...);
 }
 
 // Returns what went wrong, or an empty string.
@@ -205,15 +210,6 @@ T __shfl_down_sync(unsigned mask, T value, unsigned distance) {
     return __shfl_sync(mask, value, threadIdx.x + (threadIdx.x % 32 + distance < 32 ? distance : 0));
 }
 
-inline unsigned __ballot_sync(unsigned mask, int vote) {
-    const unsigned long long* votes = emulator::exchange(mask, vote != 0);
-    unsigned ballot = 0;
-    for (int lane = 0; lane < 32; ++lane) ballot |= unsigned(votes[lane]) << lane;
-    return ballot;
-}
-
-inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
-inline void __syncwarp() { emulator::exchange(0xFFFFFFFFu, 0); }
 inline void __syncthreads() { emulator::suspend(emulator::State::at_barrier); }
 
 template <class T>
@@ -222,7 +218,6 @@ void prefetch(Array<T> address) { address[0]; }
 template <class T>
 T __ldg(const T* address) { return *address; }
 
-inline int __popc(unsigned value) { return __builtin_popcount(value); }
 inline int __popcll(unsigned long long value) { return __builtin_popcountll(value); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 

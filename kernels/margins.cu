@@ -25,8 +25,10 @@ KERNEL wrap(Array<u32> cells, Layout layout, i64 planes, Array<const i64> pieces
         }
         for_each(row_count, whole_words + 1, [&](i64 row, i64 word) {
             const i64 target = start + margin_rows[2 * row], source = margin_rows[2 * row + 1];
-            if (word == whole_words) copy_pieces(cells, pieces, piece_count, target, source < 0 ? source : start + source, fill);
-            else cells[target + word] = source < 0 ? fill : cells[start + source + word];
+            if (word == whole_words)
+                copy_pieces(cells, pieces, piece_count, target, source < 0 ? source : start + source, fill);
+            else
+                cells[target + word] = source < 0 ? fill : cells[start + source + word];
         });
     }
 }
@@ -51,7 +53,8 @@ KERNEL mark_margins(Array<const u64> cells, Array<const u64> earlier, Layout lay
         for (i64 plane = 0; plane < layout.planes; ++plane) {
             const i64 index = row_index(layout, plane, y) + run;
             if (cells[index] != earlier[index])
-                atomicOr(&changed[(1 + nearest / BAND_ROWS) * layout.pitch + 1 + run], 1ull << nearest % BAND_ROWS / TILE_ROWS);
+                atomicOr(&changed[(1 + nearest / BAND_ROWS) * layout.pitch + 1 + run],
+                         1ull << nearest % BAND_ROWS / TILE_ROWS);
         }
     };
     for_each(layout.height, 2 + layout.runs - layout.width / 64,

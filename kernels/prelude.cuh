@@ -7,6 +7,7 @@ using u64 = unsigned long long;
 using i64 = long long;
 
 constexpr u32 ALL_LANES = 0xFFFFFFFFu;
+constexpr int BLOCK_THREADS = 128;  // as in gpulife/backends/cuda/device.py
 
 #ifndef GPULIFE_EMULATED
 
@@ -25,7 +26,9 @@ DEVICE u32 lop3(u32 a, u32 b, u32 c) {
 }
 
 template <class T>
-DEVICE void prefetch(const T* address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(address))); }
+DEVICE void prefetch(const T* address) {
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(address)));
+}
 
 #endif
 

@@ -17,7 +17,7 @@
 #define OUTLINED __device__ __noinline__
 #endif
 
-constexpr int BLOCK_THREADS = 128, KEPT_LANES = 32 - LEAD_RUNS, TAPS_A_TURN = 16;
+constexpr int KEPT_LANES = 32 - LEAD_RUNS, TAPS_A_TURN = 16;
 static_assert(KEPT_LANES > 0, "a window is wider than a warp");
 
 // _JOB in gpulife/backends/cuda/rows.py. `rows` and `band_rows` count the rows that are stepped.

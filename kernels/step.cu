@@ -16,7 +16,7 @@
 #include "skipping.cuh"
 #include "variant.cuh"
 
-constexpr int BLOCK_THREADS = 128, KEPT_LANES = 30;
+constexpr int KEPT_LANES = 30;
 static_assert(DEPTH <= 30, "a stage finds its rows in 32 bits of history");
 static_assert(SLICES == 1 || DEPTH == 1, "slices are not fused");
 
@@ -37,7 +37,7 @@ struct Beside {
     }
 };
 
-// Pass.record in gpulife/backends/cuda/circuit.py.
+// _PASS in gpulife/backends/cuda/circuit.py.
 struct Pass {
     i64 top, bottom, band_rows, plane_height, background, next_background, two, half;
 };
@@ -101,8 +101,10 @@ DEVICE u64 stream(Array<const u64> grid, Array<u64> next, const Layout& layout, 
                     for (int x = 0; x < 2; ++x) {
                         u32 word = out[plane][y][x];
                         if (plane < DEAD_EDGES) {
-                            const u32 row = u32(int(rows_inside << (29 - stage + y)) >> 31), column = u32(cells >> 32 * x);
-                            word = plane == 0 && BACKGROUNDS ? lop3<0xCA>(row & column, word, background) : word & row & column;
+                            const u32 row = u32(int(rows_inside << (29 - stage + y)) >> 31);
+                            const u32 column = u32(cells >> 32 * x);
+                            word = plane == 0 && BACKGROUNDS ? lop3<0xCA>(row & column, word, background)
+                                                             : word & row & column;
                         }
                         in[plane][0][y][x] = word;
                     }
@@ -113,7 +115,8 @@ DEVICE u64 stream(Array<const u64> grid, Array<u64> next, const Layout& layout, 
         for (int plane = 0; plane < PLANES; ++plane)
 #pragma unroll
             for (int y = 0; y < 2; ++y) {
-                if (stores) next[written + plane * plane_runs + y * layout.pitch] = u64(out[plane][y][1]) << 32 | out[plane][y][0];
+                if (stores)
+                    next[written + plane * plane_runs + y * layout.pitch] = u64(out[plane][y][1]) << 32 | out[plane][y][0];
 #pragma unroll
                 for (int x = 0; x < 2; ++x) differences[x] |= out[plane][y][x] ^ before[plane][0][y][x];
             }
@@ -155,7 +158,8 @@ step(Array<const u64> grid, Array<u64> next, Layout layout, Pass pass, Array<con
         const bool keeps = is_inner && run < layout.runs;
         u64 changed = 0;
         for_each_stretch(awake_tiles<DEPTH>(before + mark, layout.pitch), band_rows, [&](int start, int stop) {
-            changed |= stream(grid, next, layout, pass, run, top + start, (stop - start + 1) / 2, keeps) << start / TILE_ROWS;
+            const int pairs = (stop - start + 1) / 2;
+            changed |= stream(grid, next, layout, pass, run, top + start, pairs, keeps) << start / TILE_ROWS;
         });
         if (keeps) after[mark + layout.pitch] = changed;
     } else {

@@ -24,7 +24,9 @@ KERNEL find_cycles(Array<const u64> fingerprints, i64 universes, i64 remembered,
     const int size = int(remembered), now = int(generation % remembered), depth = int(lesser(generation, longest));
     for (i64 index = thread_index(); index < count; index += thread_count()) {
         const i64 universe = chosen[index];
-        const auto earlier = [&](int by) { return fingerprints[(now - by + (now < by ? size : 0)) * universes + universe]; };
+        const auto earlier = [&](int by) {
+            return fingerprints[(now - by + (now < by ? size : 0)) * universes + universe];
+        };
         const u64 latest = earlier(0);
         int period = 0;
         // With no early exit, several loads are in flight at once.

@@ -14,14 +14,13 @@
 #include "hashing.cuh"
 #include "variant.cuh"
 
-constexpr int BLOCK_THREADS = 128;
 constexpr int COLUMNS = (WIDTH + 31) / 32, WORDS = (WIDTH + 63) / 64, LAST_BITS = (WIDTH - 1) % 32 + 1;
 constexpr int ROWS = (HEIGHT + PARTS - 1) / PARTS, TALL_PARTS = (HEIGHT - 1) % PARTS + 1;
 constexpr int TURNS = (ROWS + 1) / 2 + 1;
 constexpr int ROW_UNROLL = UNROLLED ? ROWS : 1, TURN_UNROLL = UNROLLED ? TURNS : 1;
 static_assert(32 % PARTS == 0 && PARTS <= HEIGHT, "universes tile a warp, and every band has a row");
 
-// CudaBatch._advance in gpulife/backends/cuda/batch.py.
+// _JOB in gpulife/backends/cuda/batch.py.
 struct Job {
     i64 universes, chosen, parity, generations, slot;
 };
@@ -147,10 +146,12 @@ advance(Array<u64> cells, Array<const u32> masks, Array<u64> fingerprints, Array
         for (int plane = 0; plane < PLANES; ++plane) trade_rows(band[plane], part, is_short, plane ? 0 : background);
         u64 fingerprint = step_band(band, parameters, background) * part_key;
 #pragma unroll
-        for (int distance = 1; distance < PARTS; distance *= 2) fingerprint += __shfl_xor_sync(ALL_LANES, fingerprint, distance);
+        for (int distance = 1; distance < PARTS; distance *= 2)
+            fingerprint += __shfl_xor_sync(ALL_LANES, fingerprint, distance);
         if (keeps && part == 0) fingerprints[slot] = fingerprint;
     }
 
     if (keeps)
-        for_each_word(band, first_word, is_short, [&](u32 low, u32 high, i64 index) { cells[index] = u64(high) << 32 | low; });
+        for_each_word(band, first_word, is_short,
+                      [&](u32 low, u32 high, i64 index) { cells[index] = u64(high) << 32 | low; });
 }
