@@ -30,11 +30,17 @@ def need():
     return find
 
 
+@pytest.fixture(scope="session")
+def need_emulator(need):
+    """Call it before using `cuda-emulated`."""
+    return lambda: need("c++", "a C++ compiler, such as g++")
+
+
 @pytest.fixture(params=["cpu", "cuda-emulated", pytest.param("cuda", marks=pytest.mark.gpu)])
-def fast_backend(request, need):
+def fast_backend(request, need_emulator):
     """Each backend that is checked against the reference."""
     if request.param == "cuda-emulated":
-        need("c++", "a C++ compiler, such as g++")
+        need_emulator()
     return request.param
 
 

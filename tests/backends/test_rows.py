@@ -255,8 +255,8 @@ def test_still_tiles_are_not_touched(fast_backend):
     assert universe[300, 100] == 1
 
 
-def test_a_long_pass_is_cut_into_launches(monkeypatch, need):
-    need("c++", "a C++ compiler, such as g++")
+def test_a_long_pass_is_cut_into_launches(monkeypatch, need_emulator):
+    need_emulator()
     monkeypatch.setattr(cuda_rows, "_LONGEST_LAUNCH", 0)
     assert_agrees("cuda-emulated", KINDS["triangles"], 70, 1100, generations=1)
 

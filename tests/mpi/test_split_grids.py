@@ -26,8 +26,8 @@ def test_ranks_give_the_answers_of_one_process(mpiexec, ranks, checks):
 @pytest.mark.parametrize(
     ("ranks", "checks"), [(1, "life"), (2, "life skipping"), (3, "life pinned_memory"), (4, "life")]
 )
-def test_cuda_kernels_across_ranks(mpiexec, need, ranks, checks):
-    need("c++", "a C++ compiler, such as g++")
+def test_cuda_kernels_across_ranks(mpiexec, need_emulator, ranks, checks):
+    need_emulator()
     check(mpiexec, ranks, "cuda-emulated", checks)
 
 

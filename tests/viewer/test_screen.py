@@ -99,8 +99,10 @@ class Driver:
 
 
 @pytest.mark.parametrize("failing", [None, "register", "map", "pointer"])
-def test_the_emulated_device_draws_into_a_mapped_buffer_or_falls_back(need, monkeypatch, failing):
-    need("c++", "a C++ compiler, such as g++")
+def test_the_emulated_device_draws_into_a_mapped_buffer_or_falls_back(
+    need, need_emulator, monkeypatch, failing
+):
+    need_emulator()
     need("Xvfb", "xvfb, which brings Mesa")
     from cuda.bindings import driver as bindings
 

@@ -19,8 +19,8 @@ KERNEL reverse(Array<u32> values) {
 
 
 @pytest.fixture(scope="module")
-def kernel(need):
-    need("c++", "a C++ compiler, such as g++")
+def kernel(need_emulator):
+    need_emulator()
     return emulator()._compile(kernel_source("prelude.cuh") + SOURCE)
 
 

@@ -6,9 +6,9 @@ from gpulife.backends.cuda import tuning
 
 
 @pytest.fixture(params=["cuda-emulated", pytest.param("cuda", marks=pytest.mark.gpu)])
-def backend(request, need, monkeypatch):
+def backend(request, need_emulator, monkeypatch):
     if request.param == "cuda-emulated":
-        need("c++", "a C++ compiler, such as g++")
+        need_emulator()
     stored = {}
     monkeypatch.setattr(tuning, "read_cache", lambda _, key: stored.get(key))
     monkeypatch.setattr(tuning, "write_cache", lambda _, key, value: stored.update({key: value}))
