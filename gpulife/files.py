@@ -17,6 +17,10 @@ PACKAGE = Path(__file__).resolve().parent
 KERNELS = PACKAGE / "kernels" if (PACKAGE / "kernels").is_dir() else PACKAGE.parent / "kernels"
 
 
+def user_path(name: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(name))  # noqa: PTH111  (Path's own method raises on an unknown user)
+
+
 def _unwritable(path: Path, reason: object) -> InputError:
     return InputError(f"cannot write {path}: {reason}")
 

@@ -13,6 +13,7 @@ from typing import Any
 from gpulife.backends import create_grid
 from gpulife.backends.base import Grid
 from gpulife.errors import FormatError
+from gpulife.files import user_path
 from gpulife.formats.checkpoint_bands import Band, Damage, read_bands
 from gpulife.ranks import ALONE, Ranks
 from gpulife.rules import Rule, Topology, parse_rule
@@ -53,7 +54,7 @@ def _checksum(record: Record) -> int:
 
 
 def folder_of(path: str | os.PathLike[str]) -> Path:
-    path = Path(path)
+    path = user_path(path)
     return path.parent if path.name == MANIFEST and path.is_file() else path
 
 

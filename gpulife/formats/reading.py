@@ -7,9 +7,10 @@ from difflib import get_close_matches
 from functools import partial
 
 from gpulife.errors import FormatError, InputError
+from gpulife.files import user_path
 from gpulife.formats import apgcode, library, life105, life106, macrocell, npy, plaintext, rle, rle3
 from gpulife.formats.pattern import FURTHEST, Pattern
-from gpulife.formats.source import NPY_MAGIC, PNG_MAGIC, Data, cleaned, decoded, read_bytes, user_path
+from gpulife.formats.source import NPY_MAGIC, PNG_MAGIC, Data, cleaned, decoded, read_bytes
 from gpulife.ranks import ALONE, Ranks
 
 _VERSION = re.compile(rb"\s*+#(Life 1\.0[56]|MCell)", re.IGNORECASE)

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import mmap
-import os
 import re
 import stat
 import sys
@@ -30,10 +29,6 @@ GZIP_ALLOWANCE, GZIP_RATIO = 64 << 20, 100
 LINE_START = rb"(?<![^\r\n])"
 LINE_END = rb"(?![^\r\n])"
 REST = rb"[^\r\n]*+"
-
-
-def user_path(name: str) -> Path:
-    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own method raises on an unknown user)
 
 
 def read_bytes(path: Path | None) -> Data:

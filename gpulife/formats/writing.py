@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import IO, NamedTuple, cast
 
 from gpulife.errors import FormatError
-from gpulife.files import check_writable, replacing
+from gpulife.files import check_writable, replacing, user_path
 from gpulife.formats.snapshot import Snapshot
-from gpulife.formats.source import user_path
 
 
 class _Format(NamedTuple):

@@ -7,14 +7,13 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gpulife.arguments import Size, sides, whole_number
 from gpulife.errors import InputError
-from gpulife.files import check_writable, replacing
+from gpulife.files import check_writable, replacing, user_path
 from gpulife.render import encoders
 from gpulife.render.camera import Camera, Region, crisp_zoom
 from gpulife.render.scene import Scene, occupied
@@ -60,7 +59,7 @@ def render(
     `region` is (x, y, width, height). `scale` is pixels a cell; `image_size` fits the region to that size.
     `progress` is told how many of the generations are done.
     """
-    path = Path(path)
+    path = user_path(path)
     if (suffix := path.suffix.lower()) not in (".png", *_MOVIES):
         raise InputError(f"cannot tell a picture format from the name {path}: end it with .png, .gif or .mp4")
     generations, every = whole_number("generations", generations), whole_number("every", every, 1)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpulife.errors import RuleError
+from gpulife.files import user_path
 from gpulife.rules import names, rulefile
 from gpulife.rules.base import Rule
 from gpulife.rules.function import rule_from_function
@@ -123,7 +124,7 @@ class _Reader:
             return parse_mask(self.embedded[name].partition("@MASK")[2])
         if not self.trusted:
             raise RuleError(f"the mask {quoted(name)} is not in the pattern file")
-        return read_mask(_path(name), regions)
+        return read_mask(user_path(name), regions)
 
     def _single(self, text: str) -> Rule:
         if not text:
@@ -143,8 +144,8 @@ class _Reader:
         return rule or self._named(text) or self._unknown(text)
 
     def _file(self, text: str) -> Rule:
-        if self.trusted and (os.path.lexists(_path(text)) or Path(text).name != text):
-            return rulefile.load_rule(_path(text))
+        if self.trusted and (os.path.lexists(user_path(text)) or Path(text).name != text):
+            return rulefile.load_rule(user_path(text))
         name = text[: -len(".rule")]
         return rulefile.find_rule(name, self.folders) or self._unknown(name)
 
@@ -168,10 +169,6 @@ class _Reader:
             "beside the pattern or in GPULIFE_RULES"
             + (f"; did you mean {known[close[0]]!r}?" if close else "")
         )
-
-
-def _path(text: str) -> Path:
-    return Path(os.path.expanduser(text))  # noqa: PTH111  (Path's own method fails on an unknown user)
 
 
 def _box(text: str) -> list[int]:

@@ -54,7 +54,7 @@ def has_transitions(text: str) -> bool:
 
 def rule_folders(folders: Sequence[Path]) -> list[Path]:
     listed = filter(None, os.environ.get("GPULIFE_RULES", "").split(os.pathsep))
-    return [*map(Path, folders), *(Path(os.path.expanduser(folder)) for folder in listed)]  # noqa: PTH111
+    return [*map(Path, folders), *map(files.user_path, listed)]
 
 
 def rule_paths(folders: Sequence[Path]) -> Iterator[Path]:

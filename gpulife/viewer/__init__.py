@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpulife.errors import GpulifeError, InputError
@@ -52,7 +51,7 @@ def view(
     universe is still the soup of its seed at that density, so that Reset needs no copy of it.
     """
     from gpulife.arguments import fraction, whole_number
-    from gpulife.files import check_writable
+    from gpulife.files import check_writable, user_path
     from gpulife.render.pictures import check_scale, checked_region, picture_size
     from gpulife.render.viewport import Style
     from gpulife.viewer.session import Session
@@ -65,7 +64,7 @@ def view(
     first_region = None if region is None else checked_region(universe, region)
     check_scale(zoom)
     if screenshot is not None:
-        if (screenshot := Path(screenshot)).suffix.lower() != ".png":
+        if (screenshot := user_path(screenshot)).suffix.lower() != ".png":
             raise InputError(f"a screenshot is a PNG, so its name must end with .png: {screenshot}")
         check_writable(screenshot)
     require_display()

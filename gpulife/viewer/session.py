@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from gpulife.errors import InputError
+from gpulife.files import user_path
 from gpulife.formats import Pattern
 from gpulife.render.palettes import PALETTES
 from gpulife.render.viewport import Style
@@ -266,7 +267,7 @@ def speed_text(speed: float) -> str:
 
 def _path(name: str) -> Path:
     # Absolute, so that "-" is never taken for standard input or output.
-    return Path(os.path.expanduser(name.strip())).absolute()  # noqa: PTH111  (Path's raises on an unknown user)
+    return user_path(name.strip()).absolute()
 
 
 def _clipped(text: str) -> Pattern:
