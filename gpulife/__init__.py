@@ -1,7 +1,8 @@
 """Huge cellular-automaton grids under any rule, on CUDA or every CPU core."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from gpulife import lazy
 
 if TYPE_CHECKING:
     from gpulife.errors import BackendError as BackendError
@@ -25,15 +26,5 @@ _MODULES = {
     "rules": ("Rule", "mixed_rule", "parse_rule", "rule_from_function"),
     "universe": ("Universe", "load"),
 }
-_HOMES = {name: module for module, names in _MODULES.items() for name in names}
-__all__ = list(_HOMES)
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'gpulife' has no attribute {name!r}")
-    return getattr(import_module(f"gpulife.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__all__, __getattr__, __dir__ = lazy.exports(__name__, _MODULES)

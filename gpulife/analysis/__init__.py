@@ -1,7 +1,8 @@
 """Measurements: when a grid settles, what it holds, what a pattern is, and how damage spreads."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from gpulife import lazy
 
 if TYPE_CHECKING:
     from gpulife.analysis.counting import Census as Census
@@ -19,31 +20,12 @@ if TYPE_CHECKING:
     from gpulife.analysis.twins import Damage as Damage
     from gpulife.analysis.twins import damage as damage
 
-# Names load on first use. No module may share a name with one of them: importing it would hide the name.
-_HOMES = {
-    "Census": "counting",
-    "Place": "counting",
-    "census": "counting",
-    "require_census": "counting",
-    "GENERATION_LIMIT": "settling",
-    "Settled": "settling",
-    "SettlingWatch": "settling",
-    "settle": "settling",
-    "Identity": "identification",
-    "identify": "identification",
-    "Sweep": "sweeps",
-    "sweep": "sweeps",
-    "Damage": "twins",
-    "damage": "twins",
+_MODULES = {
+    "counting": ("Census", "Place", "census", "require_census"),
+    "settling": ("GENERATION_LIMIT", "Settled", "SettlingWatch", "settle"),
+    "identification": ("Identity", "identify"),
+    "sweeps": ("Sweep", "sweep"),
+    "twins": ("Damage", "damage"),
 }
-__all__ = list(_HOMES)
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'gpulife.analysis' has no attribute {name!r}")
-    return getattr(import_module(f"gpulife.analysis.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__all__, __getattr__, __dir__ = lazy.exports(__name__, _MODULES)
