@@ -116,7 +116,8 @@ DEVICE u64 stream(Array<const u64> grid, Array<u64> next, const Layout& layout, 
 #pragma unroll
             for (int y = 0; y < 2; ++y) {
                 if (stores)
-                    next[written + plane * plane_runs + y * layout.pitch] = u64(out[plane][y][1]) << 32 | out[plane][y][0];
+                    next[written + plane * plane_runs + y * layout.pitch] =
+                        u64(out[plane][y][1]) << 32 | out[plane][y][0];
 #pragma unroll
                 for (int x = 0; x < 2; ++x) differences[x] |= out[plane][y][x] ^ before[plane][0][y][x];
             }

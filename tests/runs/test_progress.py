@@ -1,9 +1,9 @@
 import sys
 
 import pytest
-from gpulife.text import rate_text
 
 from gpulife.runs import progress
+from gpulife.text import rate_text
 
 
 def test_a_terminal_gets_a_bar_and_its_cursor_back(monkeypatch, capsys):
