@@ -26,8 +26,10 @@ def as_array(cells: Any, xp: Any = np) -> Array:
                 raise InputError("the rows of cells differ in length") from None
     elif cells.__dlpack_device__()[0] in _HOST_DEVICES:
         array = np.from_dlpack(cells)
+    elif xp is np:
+        array = np.from_dlpack(cells, device="cpu")
     else:
-        array = np.from_dlpack(cells, device="cpu") if xp is np else xp.from_dlpack(cells)
+        array = xp.asarray(xp.from_dlpack(cells))  # `asarray` brings it over from any other GPU
     check_type(array.dtype)
     return array
 
