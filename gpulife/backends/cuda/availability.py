@@ -27,6 +27,15 @@ def _setup_problem() -> str | None:
     return None
 
 
+def _cupy_problem(error: Exception) -> str:
+    driver = find_driver()
+    cause = next((line.strip() for line in str(error).splitlines() if any(map(str.isalpha, line))), "")
+    return (
+        f"CuPy cannot run a kernel ({type(error).__name__}: {cause}); "
+        f"this driver needs gpulife's {driver and driver.extra} extra, and no other CuPy beside it"
+    )
+
+
 @cache
 def _kernel_problem() -> str | None:
     # CuPy imports with no usable GPU or compiler, so only running a kernel tells.
@@ -38,12 +47,7 @@ def _kernel_problem() -> str | None:
         gpu.kernel("storage.cu", "probe")(1, answer)
         return None if gpu.to_host(answer)[0] == 1 else "a test kernel gave a wrong result"
     except Exception as error:
-        driver = find_driver()
-        cause = next((line.strip() for line in str(error).splitlines() if any(map(str.isalpha, line))), "")
-        return (
-            f"CuPy cannot run a kernel ({type(error).__name__}: {cause}); "
-            f"this driver needs gpulife's {driver and driver.extra} extra, and no other CuPy beside it"
-        )
+        return _cupy_problem(error)
 
 
 def cuda_problem() -> str | None:
@@ -69,6 +73,9 @@ def select_gpu(number: int) -> None:
     _require(_setup_problem())
     if number not in range(gpu_count()):
         raise InputError(f"there is no GPU {number}: they are numbered 0 to {gpu_count() - 1}")
-    import cupy
+    try:
+        import cupy
 
-    cupy.cuda.Device(number).use()
+        cupy.cuda.Device(number).use()
+    except Exception as error:
+        _require(_cupy_problem(error))

@@ -45,6 +45,14 @@ def test_cupy_with_no_usable_gpu_is_a_problem_of_one_line(monkeypatch):
     assert "\n" not in problem
 
 
+def test_choosing_a_gpu_with_a_broken_cupy_is_a_backend_error(monkeypatch):
+    monkeypatch.setattr(availability, "find_driver", lambda: Driver(13, [(9, 0), (9, 0)]))
+    monkeypatch.setattr(availability, "_setup_problem", lambda: None)
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    with pytest.raises(BackendError, match="cuda13 extra"):
+        availability.select_gpu(1)
+
+
 def test_working_backends_are_proved(fast_backend):
     assert probe(fast_backend).works
 
