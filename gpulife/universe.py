@@ -299,7 +299,8 @@ class Universe:
         return np.asarray(self.to_numpy(), dtype)
 
     def __dlpack__(self, **options: Any) -> Any:
-        if options.get("copy") is False:
+        # The array is a copy already, and CuPy refuses to make another.
+        if options.pop("copy", None) is False:
             raise BufferError("a universe's cells are packed, so an array of them is always a copy")
         return self._on_device().__dlpack__(**options)
 

@@ -114,7 +114,7 @@ def test_cells_stay_on_the_gpu():
     import cupy
 
     universe = soup(1000, 300, backend="cuda")
-    for cells in universe.to_cupy(), cupy.from_dlpack(universe):
+    for cells in universe.to_cupy(), cupy.from_dlpack(universe), cupy.from_dlpack(universe, copy=True):
         assert np.array_equal(cells.get(), universe.to_numpy())
         assert Universe.from_array(Foreign(cells), backend="cuda").digest == universe.digest
         assert Universe.from_array(cells, backend="numpy").digest == universe.digest
