@@ -82,6 +82,7 @@ class Slab(PackedGrid):
             self._depths = [min(choices) for choices in zip(*favoured, strict=True)]
             self._seconds_waited, started = 0.0, time.perf_counter()
             super().step(generations)
+            self.synchronize()  # a queued copy may still need a halo's buffer, which a new rule would free
             self._seconds_stepped = time.perf_counter() - started
 
     @property
