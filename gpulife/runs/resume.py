@@ -5,9 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gpulife.backends.unbounded import PLANE
 from gpulife.errors import InputError
 from gpulife.formats.checkpoint import Manifest, Record, folder_of, read_grid
 from gpulife.formats.checkpoint_writer import CheckpointWriter
+from gpulife.rules.topology import parse_topology
 from gpulife.runs.plan import Plan
 from gpulife.runs.source import Soup, Source
 from gpulife.universe import Universe
@@ -26,9 +28,23 @@ def begin(plan: Plan, writer: CheckpointWriter | None) -> Start:
         return _resume(plan, writer.folder, writer.manifest)
     if plan.source.pattern is None:
         soup = plan.source.soup()
-        return Start(soup.open(plan.backend, plan.source.ranks), {"generation": 0, "density": soup.density})
+        return Start(soup.open(plan.backend, plan.source.ranks), _soup_identity(soup))
     universe = plan.source.open(plan.backend)
     return Start(universe, _pattern_identity(universe) if writer else {"generation": universe.generation})
+
+
+def _soup_identity(soup: Soup) -> Record:
+    """The rule, the seed and a bounded grid are in the manifest already."""
+    unbounded = {"grid": str(soup.rule.topology), "patch": list(soup.patch)} if soup.patch else {}
+    return {"generation": 0, "density": soup.density, **unbounded}
+
+
+def _saved_soup(identity: Record, manifest: Manifest) -> Soup | None:
+    if "density" not in identity:
+        return None
+    patch = tuple(identity.get("patch", ()))
+    grid = (parse_topology(identity["grid"][1:]) or PLANE) if patch else manifest.topology
+    return Soup(manifest.rule.on(grid), identity["density"], manifest.metadata["seed"], patch)
 
 
 def _pattern_identity(universe: Universe) -> Record:
@@ -52,9 +68,7 @@ def _resume(plan: Plan, folder: Path, manifest: Manifest) -> Start:
     source, earlier = plan.source, manifest.metadata.get("run") or {}
     require("start" in earlier, "which `gpulife run` did not make")
     identity, rule = earlier["start"], manifest.rule
-    saved_soup = None
-    if "density" in identity:
-        saved_soup = Soup(rule.on(manifest.topology), identity["density"], manifest.metadata["seed"])
+    saved_soup = _saved_soup(identity, manifest)
     restart = (lambda: saved_soup.open(plan.backend, source.ranks)) if saved_soup else None
 
     if _is_only(source, folder):
@@ -62,8 +76,10 @@ def _resume(plan: Plan, folder: Path, manifest: Manifest) -> Start:
     elif source.pattern is None:
         soup = source.soup()
         require(saved_soup is not None, "of a pattern")
+        assert saved_soup
         require(soup.rule.on(None) == rule, f"under the rule {rule.text}")
-        require(soup.rule.topology == manifest.topology, f"on the grid {manifest.topology}")
+        require(soup.rule.topology == saved_soup.rule.topology, f"on the grid {saved_soup.rule.topology}")
+        require(soup.patch == saved_soup.patch, f"of a {'x'.join(map(str, saved_soup.patch))} soup")
         require(soup.density == identity["density"], f"at density {identity['density']}")
         require(soup.seed in (None, manifest.metadata["seed"]), f"with seed {manifest.metadata['seed']}")
     else:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gpulife.arguments import Size, topology_for
+from gpulife.arguments import Size, rule_and_grid, sides, topology_for
 from gpulife.errors import InputError
 from gpulife.ranks import ALONE, Ranks
-from gpulife.rules import Rule, parse_rule
+from gpulife.rules import Rule
 from gpulife.universe import LIFE, Universe, load
 
 DEFAULT_DENSITY = 0.5
@@ -16,10 +16,11 @@ class Soup(NamedTuple):
     rule: Rule  # with its grid
     density: float
     seed: int | None
+    patch: tuple[int, ...] = ()  # the width and height of the first cells, if that grid is unbounded
 
     def open(self, backend: str, ranks: Ranks) -> Universe:
         return Universe.soup(
-            rule=self.rule, density=self.density, seed=self.seed, backend=backend, comm=ranks
+            *self.patch, rule=self.rule, density=self.density, seed=self.seed, backend=backend, comm=ranks
         )
 
 
@@ -40,11 +41,17 @@ class Source:
 
     def soup(self, default_size: Size | None = None) -> Soup:
         """`default_size` serves when the size is in neither the options nor the rule."""
-        rule = parse_rule(LIFE if self.rule is None else self.rule)
+        rule = rule_and_grid(LIFE if self.rule is None else self.rule)
+        density = DEFAULT_DENSITY if self.density is None else self.density
+        if rule.topology and not rule.topology.is_bounded:
+            if self.size is None:
+                raise InputError(f"a soup on the unbounded grid {rule.topology} needs a --size to start from")
+            topology_for(rule, self.size, grows=True)  # which refuses a size that does not suit the rule
+            return Soup(rule, density, self.seed, (sides(self.size) * 2)[:2])
         topology = topology_for(rule, self.size) or topology_for(rule, default_size)
         if topology is None:
             raise InputError("give a pattern, or a size for a random soup, such as --size 4096x4096")
-        return Soup(rule.on(topology), DEFAULT_DENSITY if self.density is None else self.density, self.seed)
+        return Soup(rule.on(topology), density, self.seed)
 
     def open(self, backend: str, default_size: Size | None = None) -> Universe:
         if self.pattern is None:

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from gpulife.arguments import rule_and_grid
 from gpulife.backends.box import Box, Mode
 from gpulife.errors import GpulifeError, InputError
 from gpulife.formats import Pattern
 from gpulife.render.scene import million_cells
-from gpulife.rules import Rule, parse_rule
+from gpulife.rules import Rule
 from gpulife.universe import Universe, load
 
 Cell = tuple[int, int, int | None]  # as `Universe.place` counts them
@@ -25,7 +26,7 @@ class Document:
     def __init__(self, universe: Universe, soup_density: float | None) -> None:
         self.universe = universe
         self.unsaved = False  # whether anything has been drawn or pasted since the last save
-        self._begin(soup_density if universe.seed is not None else None)
+        self._begin(soup_density if universe.seed is not None and universe.bounded else None)
 
     def _begin(self, soup_density: float | None) -> None:
         self._soup_density = soup_density
@@ -146,7 +147,7 @@ class Document:
 
     def _parsed(self, text: str) -> Rule:
         # The text of the present rule may not be enough to find it again, as with one from a Python function.
-        return self.universe.rule if text == str(self.universe.rule) else parse_rule(text)
+        return self.universe.rule if text == str(self.universe.rule) else rule_and_grid(text)
 
     def _fill(self, density: float, seed: int) -> None:
         self.universe.generation, self.universe.seed = 0, seed

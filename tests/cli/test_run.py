@@ -293,3 +293,16 @@ def test_the_census_is_printed_and_saved(capsys):
     assert execute(["run", "beacon", "--until-settled", "--census-output", "c.csv", "-b", "numpy"]) == 0
     assert "xp2_318c" in capsys.readouterr().out
     assert "xp2_318c" in Path("c.csv").read_text()
+
+
+@pytest.mark.parametrize("grid", [":T0,0", ":T0,16"])
+def test_a_soup_on_an_unbounded_grid_never_wraps_round(run, refusal, grid):
+    expected = Universe.soup(16, 16, rule="B3/S23" + grid, seed=3, backend="numpy")
+    expected.step(90)
+    options = f"--rule B3/S23{grid} --checkpoint saved"
+    run(f"{options} --size 16 --seed 3 --generations 40")
+    result = run(f"{options} --size 16x16 --generations 90")
+    assert (result["bounded"], result["resumed_from"], result["digest"]) == (False, 40, expected.digest)
+    assert "of a 16x16 soup" in refusal(f"{options} --size 17x16 --generations 90")
+    assert f"on the grid {grid}" in refusal("--checkpoint saved --size 16 --generations 90")
+    assert "needs a --size" in refusal(f"--rule B3/S23{grid}")

@@ -85,3 +85,9 @@ def test_bad_options_get_one_line(gpulife, options, message):
     error = gpulife(f"sweep {options}", status=1)
     assert message in error
     assert error.count("\n") == 1
+
+
+@pytest.mark.parametrize("rule", ["B3/S23:T0,0", "all:T0,0"])
+def test_the_unbounded_plane_is_refused_and_not_taken_for_a_torus(rule, capsys):
+    assert execute(["sweep", "--rule", rule, "--backend", "numpy"]) == 1
+    assert "needs a bounded grid" in capsys.readouterr().err

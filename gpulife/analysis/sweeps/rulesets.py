@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
-from gpulife.arguments import Size, topology_for
+from gpulife.arguments import Size, rule_and_grid, topology_for
 from gpulife.errors import InputError, RuleError
 from gpulife.rules import Rule, RuleLike, Topology, parse_rule
 from gpulife.rules.lifelike import LifeLike
@@ -60,13 +60,13 @@ def _ends(text: str) -> tuple[Rule, Rule] | None:
     """The two rules of a range such as B3/S23..B38/S238. Paths and other notations have dots too."""
     text = re.sub(r"(?i)^\s*all\s*(?=:|$)", _ALL, text)
     found = re.fullmatch(r"(?i)\s*(?!3D)([^.,:;]*[^.,:;/\\])\.\.([^.,:;/\\][^.,:;]*)(:.*)?", text)
-    return found and (parse_rule(found[1] + (found[3] or "")), parse_rule(found[2]))
+    return found and (rule_and_grid(found[1] + (found[3] or "")), parse_rule(found[2]))
 
 
 def _entry(given: RuleLike) -> _Entry:
     if isinstance(given, str) and (ends := _ends(given)):
         return _Entry(ends[0], _masks_between(given, *ends), "")
-    rule = parse_rule(given)
+    rule = rule_and_grid(given)
     mask = _mask_of(rule) if isinstance(rule, LifeLike) else 0
     # The canonical text of a rule from a file does not say where the file is.
     from_file = isinstance(given, str | os.PathLike) and rule.rule_file is not None
