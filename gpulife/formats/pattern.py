@@ -104,6 +104,9 @@ class Pattern:
             np.copyto(target, piece, where=piece != 0)
         return cells.reshape(self.shape)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.to_numpy(), dtype)
+
     def moved(self, x: int = 0, y: int = 0) -> Self:
         """The pattern x cells further right and y further down."""
         x, y = whole_number("x", x, None), whole_number("y", y, None)

@@ -10,10 +10,12 @@ from gpulife.errors import FormatError, InputError
 from gpulife.files import user_path
 from gpulife.formats import apgcode, library, life105, life106, macrocell, npy, plaintext, rle, rle3
 from gpulife.formats.pattern import FURTHEST, Pattern
-from gpulife.formats.source import NPY_MAGIC, PNG_MAGIC, Data, cleaned, decoded, read_bytes
+from gpulife.formats.source import NPY_MAGIC, PNG_MAGIC, REST, Data, cleaned, decoded, read_bytes
 from gpulife.ranks import ALONE, Ranks
 
 _VERSION = re.compile(rb"\s*+#(Life 1\.0[56]|MCell)", re.IGNORECASE)
+# Comments, then nothing but dots and hash signs, as puzzles and papers draw cells.
+_DRAWN_IN_HASHES = re.compile(rb"(?:\s*+(?:!|#[^.#\r\n])" + REST + rb"){0,1000}+(?=[#\s]*+\.)([.#\s]++)\Z")
 _ONE_WORD = re.compile(rb"(\w++)\s*+\Z")
 
 
@@ -22,6 +24,8 @@ def read_pattern(source: str | os.PathLike[str], ranks: Ranks = ALONE) -> Patter
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a pattern's source is a path or a name, not {type(source).__name__}")
     name = os.fspath(source)
+    if not name:
+        raise InputError("the pattern's path is empty")
     if ranks.size > 1:
         return _read_together(name, ranks)
     path = None if name == "-" else user_path(name)
@@ -80,6 +84,8 @@ def _parse(data: Data) -> Pattern:
 
 
 def _parse_text(data: Data) -> Pattern:
+    if (drawn := _DRAWN_IN_HASHES.match(data)) and b"#" in drawn[1]:
+        data = data[: drawn.start(1)] + drawn[1].replace(b"#", b"O")
     start = rle.after_comments(data)
     first, version = data[start : start + 1], (match := _VERSION.match(data)) and match[1].lower()
     if version == b"mcell":

@@ -59,6 +59,6 @@ def with_notes(pattern: Pattern, notes: str) -> Pattern:
         pattern = replace(
             pattern, x=pattern.x + int(position[1]), y=pattern.y + int(position[2]), centred_by=None
         )
-    if generation := re.search(r"\bGen *= *(\d{1,300})", notes):
-        pattern = replace(pattern, generation=int(generation[1]))
+    if generation := re.search(r"\bGen *= *(\d[\d,]{0,300})", notes):
+        pattern = replace(pattern, generation=int(generation[1].replace(",", "")))
     return replace(pattern, rule=rule.strip() or pattern.rule)

@@ -28,6 +28,8 @@ FORMATS = {
     "png": _Format("png"),
 }
 _OTHER_NAMES = {"txt": "cells", "plaintext": "cells", "macrocell": "mc"}
+# Opening /dev/stdout anew would wipe the file that the shell has sent it to.
+_STANDARD_OUTPUT = ("-", "/dev/stdout")
 
 
 def _choose(snapshot: Snapshot, name: str, asked: str | None) -> tuple[str, bool]:
@@ -67,14 +69,14 @@ def _write(file: IO[bytes], snapshot: Snapshot, module: str, zipped: bool) -> No
 def check_saveable(snapshot: Snapshot, path: str | os.PathLike[str], format: str | None = None) -> None:
     name = os.fspath(path)
     _choose(snapshot, name, format)
-    if name != "-":
+    if name not in _STANDARD_OUTPUT:
         check_writable(user_path(name))
 
 
 def save(snapshot: Snapshot, path: str | os.PathLike[str], format: str | None = None) -> None:
     name = os.fspath(path)
     choice = _choose(snapshot, name, format)
-    if name == "-":
+    if name in _STANDARD_OUTPUT:
         sys.stdout.flush()
         _write(sys.stdout.buffer, snapshot, *choice)
         sys.stdout.buffer.flush()

@@ -35,3 +35,9 @@ def test_bad_turns_are_refused():
         Pattern.read("glider").rotated(1)
     with pytest.raises(InputError, match="'x' or 'y'"):
         Pattern.read("glider").flipped("up")
+
+
+def test_a_pattern_may_be_assigned_to_a_window():
+    universe = Universe.empty(8, 8, backend="numpy")
+    universe[2:5, 1:4] = glider = Pattern.read("glider")
+    assert np.array_equal(universe[2:5, 1:4], glider.to_numpy())

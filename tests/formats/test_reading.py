@@ -23,6 +23,8 @@ GLIDERS = {
     "forum post": "Look at this!\nCode: Select all\n[code]x = 3, y = 3\nbo$2bo$3o![/code]",
     "plaintext": "!Name: Glider\n!\n.O\n..O\nOOO\n",
     "stars": ".*.\n..*\n***",
+    "hash signs": ".#.\n..#\n###\n",
+    "hash signs after comments": "!Name: Glider\n#C by Guy\n.#.\n..#\n###",
     "life 1.05": "#Life 1.05\n#D Glider\n#N\n#P 1 0\n*\n.*\n#P 0 2\n***\n",
     "life 1.06": "#Life 1.06\n2 1\n1 0\n0 2\n1 2\n2 2\n2 2\n",
     "macrocell": "[M2] (golly 3.3)\n#R B3/S23\n$$$$$$$.*$\n..*$***$\n4 0 1 0 2\n",
@@ -299,3 +301,16 @@ def test_paths_that_cannot_be_read(tmp_path):
             load(path)
     with pytest.raises(InputError, match="from_text"):
         load("x = 3, y = 3\nbo$2bo$3o!")
+
+
+def test_a_row_that_starts_with_a_hash_sign_is_no_comment(opened):
+    assert opened("###\n#..\n.#.\n").to_numpy().tolist() == [[1, 1, 1], [1, 0, 0], [0, 1, 0]]
+
+
+def test_a_generation_may_have_commas_as_golly_shows_it(opened):
+    assert opened("#CXRLE Gen=1,001, Pos=0,0\n3o!").generation == 1001
+
+
+def test_an_empty_path_is_named():
+    with pytest.raises(InputError, match="path is empty"):
+        load("")

@@ -197,3 +197,10 @@ def test_golly_continues_our_files(tmp_path, need, rule, suffix, algorithm):
     assert np.array_equal(Pattern.read(theirs).to_numpy(), Pattern.from_text(universe.to_rle()).to_numpy())
     if theirs.suffix == ".mc":
         assert facts(load(theirs, backend="numpy")) == facts(universe)
+
+
+def test_dev_stdout_is_added_to_and_not_replaced(capfd):
+    print("an earlier line of the log")
+    glider = load("glider", backend="numpy")
+    glider.save("/dev/stdout")
+    assert capfd.readouterr().out == "an earlier line of the log\n" + glider.to_rle()
