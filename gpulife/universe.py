@@ -170,6 +170,12 @@ class Universe:
         return self.anchor[:2] if self.anchor else (-(topology.width // 2), -(topology.height // 2))
 
     @property
+    def grid_corner(self) -> tuple[int, int]:
+        """The same cell as `place` counts it: 0 along a bounded side."""
+        (left, top), topology = self.grid_origin, self.topology
+        return 0 if topology.width else left, 0 if topology.height else top
+
+    @property
     def box(self) -> Box:
         """The part of `grid` that arrays and files cover."""
         return self._space.live() if isinstance(self._space, Unbounded) else Box.whole(self._space)
@@ -356,9 +362,8 @@ class Universe:
         x, y, z = require_fit(pattern, self.grid.rule, topology, (x, y, z))
         if isinstance(self._space, Unbounded):
             self._space.cover(range(x, x + pattern.width), range(y, y + pattern.height))
-            x -= 0 if topology.width else self._space.anchor.x
-            y -= 0 if topology.height else self._space.anchor.y
-        paint(Box.whole(self.grid), pattern, x, y, z, mode)
+        left, top = self.grid_corner
+        paint(Box.whole(self.grid), pattern, x - left, y - top, z, mode)
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write a file in the format that its suffix names, or to standard output for `-`."""

@@ -85,8 +85,7 @@ def _common_boxes(twins: Sequence[Universe]) -> list[Box]:
     (x, y), (width, height), boxes = low.tolist(), np.maximum(high - low, 1).tolist(), []
     for twin in twins:
         twin.place(Pattern(width, height, lambda: iter(())), x, y)  # nothing, but the grid grows to hold it
-        left = 0 if twin.topology.width else x - twin.grid_origin[0]
-        top = 0 if twin.topology.height else y - twin.grid_origin[1]
+        left, top = x - twin.grid_corner[0], y - twin.grid_corner[1]
         boxes.append(Box.whole(twin.grid).part(slice(top, top + height), slice(left, left + width)))
     return boxes
 

@@ -33,9 +33,9 @@ class Scene:
         def span(side: int, start: int, length: int) -> Span:
             if not side:
                 return Span(start, length, "space")
-            return Span(0, length, "wrap" if wrap and topology.is_plain_torus else "wall")
+            return Span(start, length, "wrap" if wrap and topology.is_plain_torus else "wall")
 
-        left, top = universe.grid_origin
+        left, top = universe.grid_corner
         return cls(
             universe.grid, span(topology.width, left, held.width), span(topology.height, top, held.height)
         )

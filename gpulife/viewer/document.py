@@ -108,9 +108,8 @@ class Document:
 
     def state_at(self, cell: Cell) -> int:
         """XOR the background, as cells are shown and placed."""
-        universe, (x, y, z) = self.universe, cell
-        grid, (left, top), topology = universe.grid, universe.grid_origin, universe.topology
-        x, y = x - (0 if topology.width else left), y - (0 if topology.height else top)
+        grid, (left, top) = self.universe.grid, self.universe.grid_corner
+        x, y, z = cell[0] - left, cell[1] - top, cell[2]
         if x not in grid.columns or y not in range(grid.topology.height):
             return 0
         row = (z or 0) * grid.topology.height + y
