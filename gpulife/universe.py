@@ -4,7 +4,7 @@ import os
 import secrets
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Self, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from gpulife.formats.placing import LIFE, home_of, paint, pattern_in, require_fi
 from gpulife.indexing import Window
 from gpulife.ranks import Ranks, ranks_of
 from gpulife.rules import Rule, RuleLike, Topology
+
+if TYPE_CHECKING:
+    from gpulife.analysis import Census
 
 
 class Universe:
@@ -381,15 +384,15 @@ class Universe:
         rule = self.grid.rule.on(None if self.topology == PLANE else self.topology)
         return formats.Snapshot(self.box, rule, self.origin)
 
-    def view(self, **options: Any) -> Any:
+    def view(self, **options: Any) -> None:
         """Open the viewer on this universe."""
         if self.grid.ranks.size > 1:
             raise self.grid.ranks.cannot_split("the viewer", "render a picture, or use one process")
         from gpulife.viewer import view
 
-        return view(self, **options)
+        view(self, **options)
 
-    def census(self) -> Any:
+    def census(self) -> "Census":
         """Count the objects on the grid."""
         from gpulife.analysis import census
 
