@@ -224,7 +224,7 @@ class Simulation:
             self.universe.grid.synchronize()
         end = time.perf_counter()
         self._burst_seconds = end - start
-        self._burst = _next_burst(generations, end - start, grid)
+        self._burst = next_burst(generations, end - start, grid)
         if end - self._updates[-1][0] > 2 * _RATE_SECONDS + end - start:  # after a pause
             self._updates = deque([(start, 0)])
         self._updates.append((end, self._updates[-1][1] + generations * len(grid.rows) * len(grid.columns)))
@@ -249,7 +249,7 @@ def _extended(history: list[tuple[int, int]], headcount: Headcount) -> list[tupl
     return [*(points[::2] if len(points) > 2 * _HISTORY_POINTS else points), headcount[:2]]
 
 
-def _next_burst(generations: int, seconds: float, grid: Grid) -> int:
+def next_burst(generations: int, seconds: float, grid: Grid) -> int:
     """The generations to step at once, after so many took so long: whole passes, if that is bearable."""
     each, fused = max(seconds, 1e-6) / generations, grid.fused
     longest = _LONGEST_GPU_BURST if grid.backend == "cuda" else _LONGEST_HOST_BURST

@@ -13,7 +13,7 @@ from gpulife.render.viewport import Style
 from gpulife.viewer.feed import Feed
 from gpulife.viewer.navigator import Navigator
 from gpulife.viewer.session import Session
-from gpulife.viewer.simulation import _next_burst
+from gpulife.viewer.simulation import next_burst
 
 
 def soup(rule="B3/S23"):
@@ -60,7 +60,7 @@ def test_a_step_that_fails_stops_the_run_with_its_message(monkeypatch):
 def test_bursts_grow_to_whole_passes_but_never_block_for_long(backend, seconds_each, expected):
     burst = 1
     for _ in range(8):
-        burst = _next_burst(burst, burst * seconds_each, SimpleNamespace(backend=backend, fused=32))
+        burst = next_burst(burst, burst * seconds_each, SimpleNamespace(backend=backend, fused=32))
     assert burst == expected
 
 
