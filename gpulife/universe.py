@@ -14,7 +14,7 @@ from gpulife.backends import Grid, create_grid
 from gpulife.backends.box import Box, Mode
 from gpulife.backends.unbounded import PLANE, Anchor, Unbounded, empty_grid
 from gpulife.backends.words import Array
-from gpulife.errors import BackendError, InputError, RuleError
+from gpulife.errors import BackendError, GridTooLarge, InputError, RuleError
 from gpulife.formats import Pattern, arrays, checkpoint
 from gpulife.formats.placing import LIFE, home_of, paint, pattern_in, require_fit
 from gpulife.indexing import Window
@@ -300,7 +300,12 @@ class Universe:
         return self._on_device()
 
     def _on_device(self) -> Array:
-        return Window(self.box, self.shape, ...).read(host=self.grid.xp is np)
+        if self.grid.xp is np:
+            return self.to_numpy()
+        try:
+            return Window(self.box, self.shape, ...).read(host=False)
+        except MemoryError as error:
+            raise GridTooLarge("the GPU has no room for an array of these cells, at a byte each") from error
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:

@@ -22,6 +22,15 @@ def test_a_failed_allocation_leaves_the_gpu_usable():
     assert universe.population == 64 * 64
 
 
+def test_an_array_too_large_is_refused():
+    import cupy
+
+    universe, pool = Universe.empty(4096, 4096, backend="cuda"), cupy.cuda.MemoryPool()
+    pool.set_limit(size=2**20)
+    with cupy.cuda.using_allocator(pool.malloc), pytest.raises(GridTooLarge, match="no room"):
+        universe.to_cupy()
+
+
 def test_cells_cross_between_gpus_but_kernels_do_not():
     import cupy
 
