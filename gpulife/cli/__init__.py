@@ -103,6 +103,9 @@ def execute(arguments: Sequence[str]) -> int:
 def main() -> NoReturn:
     # Searching Numba's many objects for garbage, as it loads and again at exit, is a third of a small run.
     gc.set_threshold(50_000)
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:  # closed by whatever started us, as with `2>&-`
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
     arguments = sys.argv[1:]
     status = (
         job.execute_together(arguments, execute, fail) if job.launched_tasks() > 1 else execute(arguments)

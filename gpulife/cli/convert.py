@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from gpulife.cli.sources import RuleText, Size
+from gpulife.runs.signals import Signals
 
 
 def convert(
@@ -32,4 +33,5 @@ def convert(
     """Write a pattern in another format."""
     from gpulife.universe import load_to_save
 
-    load_to_save(source, rule, size).save(output, format)
+    with Signals().installed():  # as an exception, SIGTERM removes the half-written file
+        load_to_save(source, rule, size).save(output, format)

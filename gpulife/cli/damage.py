@@ -48,9 +48,14 @@ def damage(
             metavar="X,Y", help="A cell to flip in the twin; give it again for more. Default: the middle."
         ),
     ] = None,
-    after: Annotated[int, typer.Option(metavar="N", min=0, help="Step so far before the twins part.")] = 0,
+    after: Annotated[
+        int, typer.Option(metavar="N", parser=sources.count, help="Step so far before the twins part.")
+    ] = 0,
     generations: Annotated[
-        int, typer.Option("--generations", "-g", metavar="N", min=0, help="How far to step the twins.")
+        int,
+        typer.Option(
+            "--generations", "-g", metavar="N", parser=sources.count, help="How far to step the twins."
+        ),
     ] = 1000,
     every: Annotated[
         int | None,

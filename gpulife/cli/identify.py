@@ -27,7 +27,7 @@ def identify(
             "--generations",
             "-g",
             metavar="N",
-            min=0,
+            parser=sources.count,
             help="Give up after so many. Default: 100,000, or once the pattern spreads over 2^28 cells.",
         ),
     ] = None,

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from gpulife.cli import looks, sources
+from gpulife.runs.signals import Signals
 
 _MOVIE_GENERATIONS = 250
 
@@ -67,7 +68,8 @@ def render(
     universe = looks.open_universe(pattern, rule, size, density, seed, backend, gpu)
     first, started = universe.generation, time.perf_counter()
 
-    with contextlib.closing(Progress(quiet)) as progress:
+    # As an exception, SIGTERM removes the half-written file.
+    with Signals().installed(), contextlib.closing(Progress(quiet)) as progress:
 
         def report(done: int) -> None:
             cells = math.prod(universe.grid.topology.shape)

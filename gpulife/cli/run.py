@@ -71,6 +71,8 @@ def run(
     """Step a random soup or a pattern, with no window."""
     if "" in (checkpoint, output):  # as an unset shell variable leaves it
         raise InputError(f"the path for {'--output' if output == '' else '--checkpoint'} is empty")
+    if "-" in (checkpoint, str(stats)):
+        raise InputError("--checkpoint and --stats take a path, not -; for statistics, /dev/stdout will do")
     if checkpoint_every is not None and checkpoint is None:
         raise InputError("--checkpoint-every needs --checkpoint PATH")
     census = census or census_output is not None

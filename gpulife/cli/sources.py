@@ -1,6 +1,7 @@
 """The options that the commands share, most of which say what to simulate and where."""
 
 import contextlib
+import re
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -61,7 +62,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON
 
 
 def count(text: str) -> int:
-    """A parser for options that takes 1e6 as well as 1000000."""
+    """A parser for options that takes 1e6 and 1,000,000, as results show it, as well as 1000000."""
+    if re.fullmatch(r"[0-9]{1,3}(,[0-9]{3})+", str(text)):  # a default comes as a number
+        text = text.replace(",", "")
     try:
         return int(text)
     except ValueError:

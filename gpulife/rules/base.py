@@ -118,6 +118,9 @@ class Rule(ABC):
     def __str__(self) -> str:
         return f"{self.text}{self.topology or ''}"
 
+    def __format__(self, spec: str) -> str:
+        return format(str(self), spec)
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self}>"
 

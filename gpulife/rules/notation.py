@@ -17,7 +17,7 @@ from gpulife.rules.wide_notation import parse_evans, parse_wide
 
 # What text that was copied from a page or a paper has in place of ASCII.
 _TYPESET = str.maketrans(
-    {"\u2212": "-", "\u2013": "-", "\u2010": "-", "\u2044": "/", "\u200b": "", "\ufeff": ""}
+    {"\u2212": "-", "\u2013": "-", "\u2010": "-", "\u2044": "/", "\u2215": "/", "\u200b": "", "\ufeff": ""}
 )
 _NEIGHBOURHOODS: dict[str, Neighbourhood] = {"": "moore", "v": "von_neumann", "h": "hexagonal"}
 _WITH_STATES = (
@@ -102,7 +102,9 @@ def _parse_sides(text: str) -> Rule:
     """Birth and survival in either order, with letters or without, and perhaps a number of states."""
     if len(text) > _LONGEST_SIDES:
         raise RuleError(f"B/S notation takes at most {_LONGEST_SIDES} characters, not {len(text)}")
-    text = text.replace("_", "/")
+    text = re.sub(r"[_\\]|,(?=[bs])", "/", text)
+    if re.fullmatch("[bs][0-9]?(,[0-9])*/[bs][0-9]?(,[0-9])*", text):  # B3,6/S2,3, but not B3/S2,13
+        text = text.replace(",", "")
     neighbourhood = _NEIGHBOURHOODS[""]
     if letter := re.search("[vh](?=$|(/[cg]?|g)[0-9]+$)", text):
         neighbourhood, text = _NEIGHBOURHOODS[letter[0]], text[: letter.start()] + text[letter.end() :]

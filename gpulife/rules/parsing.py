@@ -139,6 +139,8 @@ class _Reader:
         except RuleError:
             # Rule files have names like B3S23-variant, and one may supply what gpulife lacks.
             rule = self._named(text)
+            if rule is None and self.trusted and os.path.isfile(user_path(f"{text}.rule")):  # noqa: PTH113
+                raise RuleError("the path of a rule file needs its ending, .rule") from None
             if rule is None:
                 raise
         return rule or self._named(text) or self._unknown(text)

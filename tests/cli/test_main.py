@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -45,3 +46,28 @@ def test_a_closed_pipe_is_one_line():
     ended = python("-m", "gpulife", "--version", stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (ended.returncode, ended.stderr) == (141, "gpulife: standard output was closed\n")
+
+
+@pytest.mark.parametrize("closed", [0, 1, 2])
+def test_a_closed_standard_stream_gives_no_traceback(closed):
+    source = "-" if closed == 0 else "glider"
+    ended = python(
+        "-m", "gpulife", "convert", source, "-", capture_output=True, preexec_fn=lambda: os.close(closed)
+    )
+    assert (ended.returncode, ended.stderr.count("\n")) == ((1, 1) if closed == 0 else (0, 0))
+
+
+@pytest.mark.parametrize("command", ["run", "identify", "damage"])
+@pytest.mark.parametrize(("count", "status"), [("1e1", 0), ("0,010", 0), ("1,0", 2), ("-1", 1)])
+def test_every_command_reads_generations_alike(command, count, status):
+    assert execute([command, "glider", "--backend", "numpy", "-r", "/2/3", "--generations", count]) == status
+
+
+@pytest.mark.parametrize("command", ["render glider -b numpy -g 2 -o out.gif", "convert glider out.rle"])
+def test_sigterm_while_writing_leaves_no_draft(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGTERM))
+    usual = signal.signal(signal.SIGTERM, signal.SIG_IGN)  # or a failure would end the tests
+    status = execute(command.split())
+    signal.signal(signal.SIGTERM, usual)
+    assert (status, list(tmp_path.iterdir())) == (143, [])

@@ -306,3 +306,8 @@ def test_a_soup_on_an_unbounded_grid_never_wraps_round(run, refusal, grid):
     assert "of a 16x16 soup" in refusal(f"{options} --size 17x16 --generations 90")
     assert f"on the grid {grid}" in refusal("--checkpoint saved --size 16 --generations 90")
     assert "needs a --size" in refusal(f"--rule B3/S23{grid}")
+
+
+@pytest.mark.parametrize("option", ["--stats", "--checkpoint"])
+def test_a_dash_makes_no_file_of_that_name(refusal, option):
+    assert "not -" in refusal(f"{SOUP} {option} -")

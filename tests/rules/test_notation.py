@@ -17,6 +17,7 @@ SPELLINGS = {
     "B3/S23": [
         *["b3s23", "S23/B3", "s23b3", "23/3", "23_3", " B3 / S32 ", "B3/23", "2G3", "LIFE", "Conway's Life"],
         *["23/3/2", LIFE_MAP, LIFE_MAP + "==", "R1,C0,S2-3,B3", "1,3,3,3,4", "B3/S23:T0,0", "B3/S23:"],
+        *["B3,S23", "B3/S2,3", "B3,S2,3", "B3\\S23", "B3\u2215S23"],
     ],
     "B2/S": ["/2", "b2s", "B2", "Seeds"],
     "B35/S135": ["1G35"],
@@ -195,3 +196,12 @@ def test_parsing_imports_nothing_heavy():
     code = "import sys, gpulife.rules as r; r.parse_rule('B3/S23'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"numba", "PIL", "platformdirs", "rich"} & set(loaded.split())
+
+
+def test_commas_do_not_make_two_counts_of_one_number():
+    with pytest.raises(RuleError, match="','"):
+        parse_rule("B3/S2,13")
+
+
+def test_a_rule_lines_up_in_a_table_as_text_does():
+    assert f"{parse_rule('Life'):>8}" == "  B3/S23"

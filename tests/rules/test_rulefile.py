@@ -129,3 +129,9 @@ def test_a_table_that_takes_too_long_is_refused(monkeypatch):
     monkeypatch.setattr("gpulife.rules.matching.MAX_STEPS", 100_000)
     with pytest.raises(RuleError, match="limit of 100,000 steps"):
         parse_rule("T", embedded="@RULE T\n" + many_states("0,a,a,b,b,1"))
+
+
+def test_a_path_without_its_ending_is_told_so(tmp_path):
+    (tmp_path / "Loops.rule").touch()
+    with pytest.raises(RuleError, match="needs its ending"):
+        parse_rule(str(tmp_path / "Loops"))
