@@ -154,6 +154,7 @@ def _camera(
     hexagonal = universe.grid.rule.hexagonal
     wide, tall = region.extent(hexagonal)
     check_scale(scale)
+    scale = scale and float(scale)  # a small NumPy integer would overflow
     if image_size is None:
         scale = scale or crisp_zoom(min(side / max(wide, tall), _DEFAULT_ZOOM))
         width, height = (max(1, math.ceil(length * scale - 1e-9)) for length in (wide, tall))

@@ -133,3 +133,8 @@ assert gpulife.cli.execute(["render", "glider", "-b", "numpy", "-o", {str(tmp_pa
 print([name for name in ("OpenGL", "glfw", "slimgui") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_a_numpy_scale_does_not_overflow(tmp_path):
+    made = render(soup(), tmp_path / "soup.png", scale=np.uint8(16))
+    assert (made.width, made.height) == (480, 320)
