@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from gpulife.runs.report import Report
 
 UNFINISHED = 75  # EX_TEMPFAIL: try again later
+_STANDARD_OUTPUT = ("-", "/dev/stdout")
 
 _science = partial(typer.Option, rich_help_panel="Measurements")
 _long_runs = partial(typer.Option, rich_help_panel="Long runs")
@@ -76,11 +77,12 @@ def run(
     if checkpoint_every is not None and checkpoint is None:
         raise InputError("--checkpoint-every needs --checkpoint PATH")
     census = census or census_output is not None
-    if (as_json or census) and output in ("-", "/dev/stdout"):
+    if (as_json or census) and output in _STANDARD_OUTPUT:
         raise InputError(f"--output {output} cannot share standard output with --json or --census")
     from gpulife.runs.loop import carry_out, how_to_go_on
     from gpulife.runs.plan import Plan
 
+    interval = Plan.checkpoint_every if checkpoint_every is None else parse_duration(checkpoint_every)
     plan = Plan(
         sources.source_of(pattern, rule, size, density, seed),
         backend=sources.choose_backend(backend, gpu),
@@ -90,9 +92,7 @@ def run(
         census=census,
         output=output,
         checkpoint=Path(checkpoint) if checkpoint else None,
-        checkpoint_every=Plan.checkpoint_every
-        if checkpoint_every is None
-        else parse_duration(checkpoint_every),
+        checkpoint_every=interval,
         stats=stats,
         stats_every=stats_every,
         plot=plot,
@@ -105,7 +105,7 @@ def run(
     if as_json:
         print(json.dumps(report.record()))
     else:
-        _show(report, sys.stderr if output in ("-", "/dev/stdout") else sys.stdout)
+        _show(report, sys.stderr if output in _STANDARD_OUTPUT else sys.stdout)
     if report.unfinished:
         reached = f"the time limit came at generation {report.universe.generation:,}"
         raise typer.Exit(fail(f"{reached}; {how_to_go_on(plan)}", UNFINISHED))
