@@ -1,5 +1,6 @@
 """Refusing a grid that would not fit, before anything is allocated."""
 
+import re
 from bisect import bisect
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,14 +11,19 @@ import psutil
 from gpulife.errors import GridTooLarge
 from gpulife.rules import Topology
 
-CGROUPS = Path("/sys/fs/cgroup")
+CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+# The file that holds a limit, by controller. Version 2 of cgroups names none.
+_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 
 
 def _cgroup_headroom() -> list[int]:
     """What each memory limit on this process leaves. Containers and Slurm set these; psutil ignores them."""
-    membership = Path("/proc/self/cgroup")
-    group = Path(membership.read_text().rpartition("0::/")[2].strip()) if membership.exists() else Path()
-    limits = [CGROUPS / folder / "memory.max" for folder in (group, *group.parents)]
+    groups = re.findall(r"(?m)^\d+:(|memory):/(.*)", MEMBERSHIP.read_text()) if MEMBERSHIP.exists() else []
+    limits = [
+        CGROUPS / controller / folder / _LIMIT_FILES[controller]
+        for controller, group in groups
+        for folder in (Path(group), *Path(group).parents)
+    ]
     texts = [limit.read_text().strip() for limit in limits if limit.exists()]
     return [int(text) - psutil.Process().memory_info().rss for text in texts if text.isdigit()]
 
