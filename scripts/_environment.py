@@ -1,5 +1,7 @@
 """Sets up the checkout's virtual environment for scripts/run and scripts/test. Standard library only."""
 
+from __future__ import annotations  # so that an old Python gets as far as being told so
+
 import hashlib
 import os
 import runpy
@@ -8,12 +10,13 @@ import sys
 import venv
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parent.parent
 WINDOWS = sys.platform == "win32"
 
 
-def _install(folder, python, extras):
+def _install(folder: Path, python: Path, extras: list[str]) -> None:
     # Debian's Python has pip but, without python3-venv, nothing to put a pip into a new environment.
     own_pip = find_spec("ensurepip") is not None
     if not python.exists():
@@ -29,7 +32,7 @@ def _install(folder, python, extras):
 class Environment:
     """A virtual environment that remembers which extras it holds, for this checkout's pyproject.toml."""
 
-    def __init__(self, name=".venv"):
+    def __init__(self, name: str = ".venv") -> None:
         if sys.version_info < (3, 11):  # noqa: UP036
             sys.exit(f"gpulife needs Python 3.11 or later, and this is {sys.version.split()[0]}")
         self.folder = ROOT / name
@@ -39,14 +42,14 @@ class Environment:
         key, *self.extras = (self.stamp.read_text().split() if self.stamp.exists() else None) or [None]
         self.current = key == self.key and self.python.exists()
 
-    def cuda_extra(self):
+    def cuda_extra(self) -> str | None:
         """The one installed (waking the driver can take a second), or else the one to install."""
         if installed := [extra for extra in self.extras if extra.startswith("cuda")]:
             return installed[0]
         driver = runpy.run_path(str(ROOT / "gpulife" / "nvidia.py"))["find_driver"]()
         return driver and driver.extra
 
-    def require(self, *extras):
+    def require(self, *extras: str | None) -> None:
         wanted = sorted({*self.extras, *filter(None, extras)})
         if self.current and wanted == self.extras:
             return
@@ -61,7 +64,7 @@ class Environment:
         except (OSError, subprocess.CalledProcessError) as error:
             sys.exit(f"could not set up {self.folder}: {error}")
 
-    def become(self, module, *arguments):
+    def become(self, module: str, *arguments: str) -> NoReturn:
         """Replace this process, so that signals reach the module. With -P, no local file shadows it."""
         command = [str(self.python), "-P", "-m", module, *arguments]
         os.environ["PATH"] = os.pathsep.join([str(self.python.parent), *os.get_exec_path()])
