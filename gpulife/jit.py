@@ -11,7 +11,13 @@ from numba import njit
 from gpulife.files import PACKAGE, source_hash
 
 # For functions that only kernels call: they need no wrappers, which would double the time to compile them.
-helper = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+# They save the atomic counting of references too, so they must not make or return an array.
+helper = njit(
+    error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, _nrt=False
+)
+
+# For a long part of a kernel, or one that makes arrays: it is compiled only with its caller.
+inlined = njit(inline="always")
 
 
 def kernel(function: Callable[..., Any]) -> Any:

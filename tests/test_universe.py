@@ -148,6 +148,16 @@ def test_a_bad_step_is_refused(generations):
         soup(8, 8).step(generations)
 
 
+@pytest.mark.parametrize("rule", ["345/2/4", "B3/S23;B2/S@0,0,70,20"])
+def test_a_copy_of_packed_cells_steps_like_the_original(fast_backend, rule):
+    universe = Universe.soup(130, 20, rule=rule, seed=1, backend=fast_backend)
+    twin, reference = universe.copy(), universe.copy("numpy")
+    universe[...] = 0
+    twin.step(1)
+    reference.step(1)
+    assert np.array_equal(twin.to_numpy(), reference.to_numpy())
+
+
 def test_copies_are_independent_on_any_backend(fast_backend):
     universe = soup(130, 20)
     universe.step(3)

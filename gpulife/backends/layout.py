@@ -99,6 +99,17 @@ class Layout:
         return self.row_offset(0)
 
     @cached_property
+    def row_mask(self) -> np.ndarray:
+        """The bits that are cells, in a stored row's words from run 0 on."""
+        mask = np.zeros(self.row_size, np.uint32)
+        last_run = range(32 * self.phases * (self.runs - 1), self.width)
+        for phase in range(self.phases):
+            first, last = self.word_offset(0, phase), self.word_offset(self.runs - 1, phase)
+            mask[first : last : self.word_offset(1, 0)] = 2**32 - 1
+            mask[last] = 2 ** len(last_run[phase :: self.phases]) - 1
+        return mask
+
+    @cached_property
     def record(self) -> np.ndarray:
         """One RECORD, which Numba indexes and CuPy passes by value."""
         return np.array([tuple(getattr(self, name) for name in RECORD.names or ())], RECORD)

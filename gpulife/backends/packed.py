@@ -53,6 +53,14 @@ class PackedGrid(Grid):
         self._adopt(stepper)
         return self
 
+    def copy_from(self, source: Grid) -> None:
+        if type(source) is not type(self) or source.layout != self.layout:
+            super().copy_from(source)
+            return
+        self.tracker.forget()
+        states = slice(self.layout.planes * self.layout.plane_size)
+        self.cells[states], self.generation = source.cells[states], source.generation
+
     @property
     def fused(self) -> int:  # type: ignore[override]
         return math.lcm(self.stepper.depth_for(2**62), self.stepper.tracked_depth or 1)

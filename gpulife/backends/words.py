@@ -25,11 +25,15 @@ def words_over(columns: range) -> range:
 def pack(xp: Any, cells: Array, planes: int) -> Array:
     """uint8 [rows, columns] to plain words."""
     rows, columns = cells.shape
+    words = -(-columns // 64)
     if columns % 64:
-        cells = xp.pad(cells, ((0, 0), (0, -columns % 64)))
-    bits = [cells] if planes == 1 else (cells & xp.uint8(1 << plane) for plane in range(planes))
-    packed = xp.stack([xp.packbits(plane, bitorder="little") for plane in bits])
-    return packed.view(xp.uint64).reshape(planes, rows, -(-columns // 64))
+        padded = xp.empty((rows, 64 * words), xp.uint8)
+        padded[:, :columns], padded[:, columns:] = cells, 0
+        cells = padded
+    packed = xp.empty((planes, 8 * rows * words), xp.uint8)
+    for plane in range(planes):
+        packed[plane] = xp.packbits(cells if planes == 1 else cells & xp.uint8(1 << plane), bitorder="little")
+    return packed.view(xp.uint64).reshape(planes, rows, words)
 
 
 def unpack(xp: Any, words: Array) -> Array:
@@ -38,7 +42,10 @@ def unpack(xp: Any, words: Array) -> Array:
     cells = None
     for plane in words[::-1]:
         bits = xp.unpackbits(xp.ascontiguousarray(plane).view(xp.uint8), bitorder="little")
-        cells = bits if cells is None else cells + cells + bits
+        if cells is not None:
+            bits += cells
+            bits += cells
+        cells = bits
     assert cells is not None
     return cells.reshape(rows, 64 * count)
 

@@ -1,6 +1,7 @@
 """What a stencil means, and what it costs."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ def step_torus(stencil: Stencil, cells: NDArray[Any], parameters: Sequence[int] 
     return result
 
 
+@lru_cache
 def gates_per_cell(stencil: Stencil) -> float:
     """Gates evaluated for each cell of a large grid."""
     height, width = len(stencil.outputs), len(stencil.outputs[0])

@@ -1,7 +1,7 @@
 """From a rule to its stencil: a known one, a cached one, or a new one."""
 
 import json
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +59,12 @@ def synthesize(rule: Rule, gate_set: GateSet) -> Stencil | None:
         stencil = _verified(rule, gate_set)
         return json.dumps(stencil and to_json(stencil)).encode()
 
-    stored = json.loads(files.cached("circuits", key, make))
+    return _decoded(files.cached("circuits", key, make))
+
+
+@lru_cache
+def _decoded(text: bytes) -> Stencil | None:
+    stored = json.loads(text)
     return _from_json(stored) if stored else None
 
 

@@ -8,7 +8,7 @@ from gpulife.backends.cpu.intrinsics import pointer, popcount
 from gpulife.backends.cpu.storage import last_run_mask
 from gpulife.backends.skipping import BAND_ROWS, TILE_ROWS
 from gpulife.backends.stepper import Changes
-from gpulife.jit import helper
+from gpulife.jit import helper, inlined
 
 U32, U64 = np.uint32, np.uint64
 
@@ -67,7 +67,7 @@ def _trimmed(tile: Tile, awake: Any, stretch: Any) -> Tile:
     return Tile(tile.top + start, stop - start, tile.left + low, high + 1 - low)
 
 
-@helper
+@inlined
 def awake_parts(layout: Any, job: Any, number: int, before: Any, reach: int) -> Any:
     """What to step of one of a job's tiles, as rows of (top, rows, left, runs).
 

@@ -53,7 +53,8 @@ class CpuGrid(PackedGrid):
 
     def _count(self, earlier: Array | None) -> tuple[int, int]:
         def count(other: Array, compares: bool) -> int:
-            return sum(self._over_grid(storage.count, 0.4, other, compares, self.layout.record))
+            layout = self.layout
+            return sum(self._over_grid(storage.count, 0.25, other, compares, layout.record, layout.row_mask))
 
         return count(self.cells, False), 0 if earlier is None else count(earlier, True)
 

@@ -21,6 +21,44 @@ def pointer(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def recast(_: Any, address: Any, kind: Any) -> Any:
+    """A pointer as one to numbers of another kind, such as np.uint16."""
+    result = types.CPointer(kind.instance_type)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(result))
+
+    return result(address, kind), generate
+
+
+def _shuffling(backwards: bool) -> Any:
+    # Bits are swapped between narrow words, not within a wide one, so that a vector holds many at once.
+    @intrinsic
+    def shuffled(_: Any, parts: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            count, bits = len(parts), parts.dtype.bitwidth
+            words, number = [builder.extract_value(arguments[0], i) for i in range(count)], ir.IntType(bits)
+            for stage in sorted(range(bits.bit_length() - 1), reverse=backwards):
+                apart, distance = 1 << stage % (count.bit_length() - 1), number(1 << stage)
+                mask = number(sum(1 << bit for bit in range(bits) if not bit >> stage & 1))
+                for low in (low for low in range(count) if not low & apart):
+                    moved = builder.and_(
+                        builder.xor(builder.lshr(words[low], distance), words[low + apart]), mask
+                    )
+                    words[low] = builder.xor(words[low], builder.shl(moved, distance))
+                    words[low + apart] = builder.xor(words[low + apart], moved)
+            return context.make_tuple(builder, parts, words)
+
+        return parts(parts), generate
+
+    return shuffled
+
+
+# Two uint32 or four uint16 to the parts of the word that takes a bit of each in turn, and back.
+interleaved, separated = _shuffling(backwards=False), _shuffling(backwards=True)
+
+
+@intrinsic
 def address_of(_: Any, array: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(array)(context, builder, arguments[0]).data

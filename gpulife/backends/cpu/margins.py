@@ -51,7 +51,7 @@ def wrap(
             row += count
         for index in task_rows(task, tasks, len(margin_rows)):
             target, source = start + margin_rows[index, 0], start + margin_rows[index, 1]
-            _copy_pieces(cells, pieces, target, source, 1, 0, fill)
+            _copy_pieces(cells, pieces, target, source, np.int64(1), layout.row_size, fill)
             for string in range(0, layout.row_size, layout.pitch):
                 into, origin = pointer(cells, target + string), pointer(cells, source + string)
                 for run in range(whole_runs):

@@ -14,7 +14,7 @@ from gpulife.backends.cpu.awake import Tile, awake_parts, mark_changes
 from gpulife.backends.cpu.intrinsics import address_of, call, pointer, prefetch
 from gpulife.backends.cpu.storage import last_run_mask
 from gpulife.backends.layout import record_type
-from gpulife.jit import helper, kernel
+from gpulife.jit import helper, inlined, kernel
 
 U32 = np.uint32
 
@@ -72,7 +72,7 @@ def _join_ends(buffer: Any, phases: int, pitch: int, runs: int, start: int, stop
         )
 
 
-@helper
+@inlined
 def _step_tile(
     source: Any, target: Any, scratch: Any, layout: Any, job: Any, tile: Tile, changed: Any
 ) -> None:
