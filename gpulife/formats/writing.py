@@ -6,10 +6,11 @@ import os
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import IO, NamedTuple, cast
+from typing import IO, Any, NamedTuple
 
 from gpulife.errors import FormatError
 from gpulife.files import check_writable, replacing, user_path
+from gpulife.formats import source
 from gpulife.formats.snapshot import Snapshot
 
 
@@ -30,6 +31,7 @@ FORMATS = {
 _OTHER_NAMES = {"txt": "cells", "plaintext": "cells", "macrocell": "mc"}
 # Opening /dev/stdout anew would wipe the file that the shell has sent it to.
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
+_MEMBER_BYTES = 1 << 20
 
 
 def _choose(snapshot: Snapshot, name: str, asked: str | None) -> tuple[str, bool]:
@@ -56,14 +58,32 @@ def _choose(snapshot: Snapshot, name: str, asked: str | None) -> tuple[str, bool
     return FORMATS[key].module, whole.endswith(".gz") or name.lower().endswith(".gz")
 
 
+class _Zipped(io.RawIOBase):
+    """Gzip members that never shrink so far that reading would take them for a bomb."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._taken, self._written = file, 0, 0
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        piece = memoryview(data)[:_MEMBER_BYTES]
+        self._taken += len(piece)
+        stored = max(0, (self._taken - source.GZIP_ALLOWANCE) // source.GZIP_RATIO + 1 - self._written)
+        for part, level in (piece[:stored], 0), (piece[stored:], 3):
+            if part:  # With no time in the header, equal grids give equal files.
+                self._written += self._file.write(gzip.compress(part, level, mtime=0))
+        return len(piece)
+
+
 def _write(file: IO[bytes], snapshot: Snapshot, module: str, zipped: bool) -> None:
     write = import_module(f"gpulife.formats.{module}").write
     if not zipped:
         write(file, snapshot)
         return
-    # No name and no time in the header, so that equal grids give equal files.
-    with gzip.GzipFile("", "wb", 3, file, mtime=0) as archive:
-        write(cast(IO[bytes], archive), snapshot)
+    with io.BufferedWriter(_Zipped(file), _MEMBER_BYTES) as archive:
+        write(archive, snapshot)
 
 
 def check_saveable(snapshot: Snapshot, path: str | os.PathLike[str], format: str | None = None) -> None:
