@@ -12,6 +12,7 @@ from gpulife.backends.words import Array
 from gpulife.circuit.schedule import schedule
 from gpulife.circuit.synthesis import gates_per_cell, synthesize
 from gpulife.rules import Rule, Topology
+from gpulife.text import counted
 
 _DEPTH = 48
 _SCRATCH_ROW_WORDS = 256
@@ -73,7 +74,7 @@ class CircuitStepper(Stepper):
 
     def describe(self) -> str:
         gates = f"{self.gates:g} {self.machine.gates.name} gates"
-        return f"circuit of {gates} a cell, {min(_DEPTH, self.deepest)} generations a pass"
+        return f"circuit of {gates} a cell, {counted(min(_DEPTH, self.deepest), 'generation')} a pass"
 
     def operations_per_word(self) -> float:
         return self.gates

@@ -14,6 +14,7 @@ from gpulife.backends.skipping import BAND_ROWS
 from gpulife.backends.stepper import Changes, Stepper
 from gpulife.backends.words import Array
 from gpulife.rules import Rule, Topology
+from gpulife.text import counted
 
 _PASS = record_type(
     "top", "bottom", "band_rows", "plane_height", "background", "next_background", "two", "half"
@@ -126,7 +127,8 @@ class CircuitStepper(Stepper):
         kernel(32 * warps, source, target, self.layout.record, job, *(changes or self._no_changes))
 
     def describe(self) -> str:
-        return f"circuit of {self.circuit.gates:g} LOP3 gates a cell, {self.variant.depth} generations a pass"
+        generations = counted(self.variant.depth, "generation")
+        return f"circuit of {self.circuit.gates:g} LOP3 gates a cell, {generations} a pass"
 
     def source_code(self) -> str:
         return self.circuit.text(self.variant)
