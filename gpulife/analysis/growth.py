@@ -51,7 +51,7 @@ def _cycle(universe: Universe, lapse: int) -> Growth | None:
     engine, debris = _engine_and_debris(universe)
     universe.step(lapse)
     later, more_debris = _engine_and_debris(universe)
-    if not len(engine) or len(later) != len(engine):
+    if not len(engine) or len(later) != len(engine) or more_debris < debris:
         return None
     dx, dy = (later.min(axis=0) - engine.min(axis=0)).tolist()
     kinds = ("rake", "puffer") if dx or dy else ("gun", UNCLEAR)
@@ -74,5 +74,7 @@ def growth_of(universe: Universe, gap: int) -> Growth:
     if growth is None:
         return Growth(UNCLEAR, period, None)
     for factor in prime_factors(growth.period):
-        growth = _cycle(universe, growth.period // factor) or growth
+        shorter = _cycle(universe, growth.period // factor)
+        if shorter and shorter.kind == growth.kind:  # or it makes an object that it will destroy again
+            growth = shorter
     return growth

@@ -21,6 +21,7 @@ from gpulife.universe import Universe
 _LARGEST_BOX = 1 << 28  # cells; with no limit given, the search ends when the pattern has spread this far
 _WINDOW_CELLS = 1 << 33  # the most that are counted in one search for growth
 _FUSED = 24  # generations between counts, in units of this, where every one would be too many
+_RECHECK_CELLS = 1 << 28  # the most that are stepped a generation at a time, to see if the start comes again
 _APGCODE_CELLS = 1 << 24  # the most, over all phases, that are worth spelling out
 
 
@@ -119,6 +120,18 @@ def _follow(universe: Universe, limit: int | None) -> Settled | Identity:
         populations, count_at = [], (count_at + elapsed // 8) // _FUSED * _FUSED
 
 
+def _period_from_start(universe: Universe, limit: int) -> int | None:
+    """The watch looks only now and then, so within a low limit it can miss a period of some dozens."""
+    later, population, state, cells = universe.copy(), universe.population, state_of(universe), 0
+    for period in range(1, limit + 1):
+        if (cells := cells + math.prod(later.grid.topology.shape)) > _RECHECK_CELLS:
+            break
+        later.step(1)
+        if later.population == population and state_of(later) == state:
+            return period
+    return None
+
+
 def _periodic(universe: Universe, period: int) -> Identity | None:
     """For a universe that has settled from the start; None if its parts drift apart."""
     rule, start, origin, state = universe.grid.rule, universe.generation, universe.origin, state_of(universe)
@@ -156,16 +169,22 @@ def identify(universe: Universe, limit: int | None = None) -> Identity:
 
     With no limit that is 100,000 generations, or until the pattern has spread over 2^28 cells.
     """
-    universe, start = _without_history(universe.copy()), universe.generation
+    given, universe, start = universe, _without_history(universe.copy()), universe.generation
     settled = _follow(universe, limit)
     if isinstance(settled, Identity):
-        return settled
+        if settled.kind != "unsettled":
+            return settled
+        universe = _without_history(given.copy())
+        period = _period_from_start(universe, settled.generations)
+        return (_periodic(universe, period) if period else None) or settled
     generations, population = settled.generation - start, universe.population
     if not universe.box.trimmed().rows or not universe.box.columns:
         return Identity("dies" if generations else "empty", generations, population)
     objects = census(universe) if has_objects(universe.grid.rule) else None
     # A ship that circles a torus makes the grid periodic, but nobody would call that an oscillator.
-    circles = objects and not settled.escaping and any(code.startswith("xq") for code in objects.counts)
+    # With no seam to cross, a ship that never leaves is part of one, as in a glider loop.
+    has_ships = objects and any(code.startswith("xq") for code in objects.counts)
+    circles = has_ships and not settled.escaping and any(universe.topology.shape)
     if not generations and not circles and (found := _periodic(universe, settled.period)):
         whole = objects and not objects.active_cells and not objects.uncounted_cells
         return replace(found, census=objects if whole else None)

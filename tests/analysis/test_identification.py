@@ -96,3 +96,24 @@ def test_each_count_may_change_just_if_the_rule_range_says_so(name, inverted):
 def test_an_object_of_a_non_totalistic_rule_may_work_in_no_life_like_one(text, rule, smallest):
     found = identify(Universe.from_pattern(Pattern.from_text(text), rule, backend="numpy"))
     assert (found.period, found.smallest_rule) == (2, smallest)
+
+
+@pytest.mark.parametrize("limit", [320, None])
+def test_a_glider_relayed_between_pentadecathlons_is_part_of_an_oscillator(limit):
+    universe, pentadecathlon = Universe.empty(), Pattern.from_text("2bo4bo$2ob4ob2o$2bo4bo!")
+    universe.place(pentadecathlon, 0, 0)
+    universe.place(pentadecathlon, 55, 34)
+    universe.place(Pattern.from_text("o$b2o$2o!"), 16, 3)
+    assert str(identify(universe, limit)) == "oscillator, period 300"
+
+
+@pytest.mark.parametrize("phase", [1200, 1220])
+def test_an_object_that_comes_and_goes_counts_in_a_guns_period(phase):
+    universe = Universe.empty()
+    universe.place("gosper-gun", 5, 5)
+    universe.place(
+        "snake", 286, 270, flip="x"
+    )  # beside which one glider makes a boat, and the next removes it
+    universe.place("gosper-gun", 60, 5)
+    universe.step(phase)
+    assert str(identify(universe)) == "gun, period 60"
