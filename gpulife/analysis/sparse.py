@@ -7,7 +7,7 @@ list, so a B0 rule is two rules in turn on an empty background. A pattern that s
 
 import numpy as np
 
-from gpulife.jit import kernel
+from gpulife.jit import helper, kernel
 
 SIDE = 1024
 HOME = 384 * SIDE + 384
@@ -22,7 +22,7 @@ _CENTRE = 1 << 4
 SHAPE, START, STOP, PERIOD, HASH, LEFT, TOP = range(7)
 
 
-@kernel
+@helper
 def _first(cells: np.ndarray, count: int) -> int:
     first = SIDE * SIDE
     for i in range(count):
@@ -42,7 +42,7 @@ def shape_hash(cells: np.ndarray, count: int) -> int:
     return total
 
 
-@kernel
+@helper
 def _spread(cells: np.ndarray, count: int, board: np.ndarray, touched: np.ndarray) -> int:
     """Put its table index on a blank board for each cell that sees a live one, and list those cells."""
     seen = 0
@@ -99,7 +99,7 @@ def _period(
     return 0 if 64 * abs(drift) < total else -1
 
 
-@kernel
+@helper
 def _root(parent: np.ndarray, cell: int) -> int:
     while parent[cell] != cell:
         parent[cell] = parent[parent[cell]]
@@ -107,7 +107,7 @@ def _root(parent: np.ndarray, cell: int) -> int:
     return cell
 
 
-@kernel
+@helper
 def _join(parent: np.ndarray, first: int, second: int) -> bool:
     """False if they were in one group already."""
     first, second = _root(parent, first), _root(parent, second)

@@ -41,7 +41,7 @@ def check_type(dtype: np.dtype) -> None:
 
 def checked_states(cells: Array, states: int = 256) -> Array:
     """As uint8, if each is a whole number below `states`."""
-    if cells.size:
+    if cells.size and not (states == 256 and cells.dtype == np.uint8):
         lowest, highest = (0 if cells.dtype.kind in "bu" else cells.min().item()), cells.max().item()
         if not 0 <= lowest <= highest < states:
             wrong = highest if lowest >= 0 else lowest
