@@ -1,5 +1,6 @@
 """Running the readers' and writers' inner loops: compiled and on two threads, once the job repays that."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -26,7 +27,9 @@ class Loop:
     def given(self, work: int) -> Callable[..., Any]:
         """The loop, in the form that suits this much more work."""
         self._work += work
-        return self._compiled if self._work > self.patience else self._interpreted
+        # Once Numba is running, loading one more loop takes a small part of that time.
+        patience = self.patience / 16 if "gpulife.jit" in sys.modules else self.patience
+        return self._compiled if self._work > patience else self._interpreted
 
     def _interpreted(self, *arguments: Any) -> Any:
         # Memory views hold Python's own ints, which are quicker than NumPy's and never wrap.
