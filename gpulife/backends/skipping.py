@@ -2,8 +2,9 @@
 
 A tracked pass steps k generations from one buffer to the other, and marks the tiles that it changed. If
 nothing within k cells of a tile was marked, the next pass would give the tile what it held k generations
-ago, which is what the buffer to be written still holds. So the tile is not touched. k is a multiple of 6,
-so still lifes, blinkers and pulsars all sleep.
+ago, which is what the buffer to be written still holds. So the tile is not touched. For circuits k is a
+multiple of 6, so still lifes, blinkers and pulsars all sleep. For row programs it is 1, and reaches as far
+as the rule does.
 
 A tile is one run by 8 rows. A map is uint64 [1 + bands + 1, pitch]: bit b of entry [1 + n, run + 1] is
 tile b of band n, and the first and last rows stay 0. Seams need no care here. After the margins are

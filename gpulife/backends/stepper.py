@@ -88,6 +88,6 @@ class Stepper(ABC):
     def source_code(self) -> str:
         """The code that is generated for the rule."""
 
-    def operations_per_word(self) -> float | None:
+    @abstractmethod
+    def operations_per_word(self) -> float:
         """The fewest bitwise instructions that this kernel's method needs to step a word of cells."""
-        return None

@@ -19,17 +19,16 @@ class Processor:
     features: str
     gates: GateSet
     lanes: int  # uint32 in a vector
-    registers: int
     package = "cpu"
 
     @classmethod
     def with_features(cls, triple: str, name: str, features: str) -> "Processor":
         present = set(features.split(","))
         if triple.startswith(("aarch64", "arm64")):
-            return cls(triple, name, features, NEON_SHA3 if "+sha3" in present else NEON, 4, 32)
+            return cls(triple, name, features, NEON_SHA3 if "+sha3" in present else NEON, 4)
         if "+avx512f" in present:
-            return cls(triple, name, features, LUT3, 16, 32)
-        return cls(triple, name, features, TWO_INPUT, 8 if "+avx2" in present else 4, 16)
+            return cls(triple, name, features, LUT3, 16)
+        return cls(triple, name, features, TWO_INPUT, 8 if "+avx2" in present else 4)
 
     def describe(self) -> str:
         return (
@@ -49,7 +48,7 @@ class Processor:
         return target.create_target_machine(self.name, self.features, reloc=relocation, jit=True)
 
     def optimise(self, code: str) -> llvm.ModuleRef:
-        """Only dead code and repeats are removed: LLVM's other passes would undo the chosen gates."""
+        """Fold constants and remove dead code. LLVM's other passes would undo the chosen gates."""
         module = llvm.parse_assembly(code)
         module.triple = self.triple
         builder = llvm.create_pass_builder(self.target_machine(), llvm.create_pipeline_tuning_options(1))

@@ -50,7 +50,7 @@ class CudaGrid(PackedGrid):
         if self._queued > _LONGEST_QUEUE:
             self.synchronize()
         super()._pass(depth, changes)
-        operations = max(depth * (self.stepper.operations_per_word() or 1000), 50)
+        operations = max(depth * self.stepper.operations_per_word(), 50)
         self._queued += 32 * self.layout.plane_size * operations / self.machine.operation_rate
 
     def read_words(self, rows: range, words: range) -> Array:
