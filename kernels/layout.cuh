@@ -6,11 +6,8 @@
 // Layout.record. Offsets and sizes count u32, so they are halved to index runs.
 struct Layout {
     i64 planes, width, height, rows, first_row, phases, runs, pitch;
-    i64 origin, row_size, slice_size, plane_size;
+    i64 origin, row_size, slice_rows, slice_size, plane_size;
 };
-
-// A map of changes: see gpulife/backends/skipping.py.
-constexpr int TILE_ROWS = 8, BAND_ROWS = 64 * TILE_ROWS;
 
 // The index of a row's run 0. Rows count from the first that is held, through all slices.
 DEVICE i64 row_index(const Layout& layout, i64 plane, i64 row) {

@@ -4,31 +4,35 @@
 #include "layout.cuh"
 
 DEVICE void copy_pieces(Array<u32> cells, Array<const i64> pieces, i64 count, i64 target, i64 source, u32 fill) {
-    // The pieces of one word are adjacent, so it is written once.
-    u32 word = 0;
-    for (i64 piece = 0; piece < 4 * count; piece += 4) {
-        const i64 into = pieces[piece], from = pieces[piece + 1];
-        const u32 bits = source < 0 || from < -(1ll << 39) ? fill : cells[source + from];
-        word |= __funnelshift_l(bits, bits, u32(pieces[piece + 2])) & u32(pieces[piece + 3]);
-        if (piece + 4 == 4 * count || pieces[piece + 4] != into) cells[target + into] = word, word = 0;
+    // The pieces of one word are adjacent, so it is read and written once.
+    for (i64 piece = 0; piece < 4 * count;) {
+        const i64 into = pieces[piece];
+        u32 word = cells[target + into];
+        for (; piece < 4 * count && pieces[piece] == into; piece += 4) {
+            const i64 from = pieces[piece + 1];
+            const u32 bits = source < 0 || from < -(1ll << 39) ? fill : cells[source + from];
+            word = lop3<0xCA>(u32(pieces[piece + 3]), __funnelshift_l(bits, bits, u32(pieces[piece + 2])), word);
+        }
+        cells[target + into] = word;
     }
 }
 
 KERNEL wrap(Array<u32> cells, Layout layout, i64 planes, Array<const i64> pieces, i64 piece_count,
             Array<const i64> margin_rows, i64 row_count, i64 background) {
     for (i64 plane = 0; plane < planes; ++plane) {
-        const i64 start = plane * layout.plane_size, whole_words = layout.width / 64 * 2;
+        const i64 start = plane * layout.plane_size;
         const u32 fill = plane == 0 && background ? ~0u : 0u;
         for (i64 row = thread_index(); row < layout.rows; row += thread_count()) {
             const i64 offset = 2 * row_index(layout, plane, row);
             copy_pieces(cells, pieces, piece_count, offset, offset, fill);
         }
-        for_each(row_count, whole_words + 1, [&](i64 row, i64 word) {
+        for_each(row_count, layout.runs, [&](i64 row, i64 run) {
             const i64 target = start + margin_rows[2 * row], source = margin_rows[2 * row + 1];
-            if (word == whole_words)
-                copy_pieces(cells, pieces, piece_count, target, source < 0 ? source : start + source, fill);
-            else
+            for (i64 word = 2 * run; word < 2 * run + 2; ++word)
                 cells[target + word] = source < 0 ? fill : cells[start + source + word];
+            // Pieces may go into the last run, so they follow it in the same thread.
+            if (run == layout.runs - 1)
+                copy_pieces(cells, pieces, piece_count, target, source < 0 ? source : start + source, fill);
         });
     }
 }
@@ -45,20 +49,4 @@ KERNEL gather(Array<u32> cells, Layout layout, i64 planes, Array<const i64> word
         }
         cells[start + words[index]] = word;
     });
-}
-
-KERNEL mark_margins(Array<const u64> cells, Array<const u64> earlier, Layout layout, i64 depth, Array<u64> changed) {
-    const auto compare = [&](i64 y, i64 run) {
-        const i64 nearest = lesser(greater(y, 0ll), layout.height - 1);
-        for (i64 plane = 0; plane < layout.planes; ++plane) {
-            const i64 index = row_index(layout, plane, y) + run;
-            if (cells[index] != earlier[index])
-                atomicOr(&changed[(1 + nearest / BAND_ROWS) * layout.pitch + 1 + run],
-                         1ull << nearest % BAND_ROWS / TILE_ROWS);
-        }
-    };
-    for_each(layout.height, 2 + layout.runs - layout.width / 64,
-             [&](i64 y, i64 side) { compare(y, side == 0 ? -1 : layout.runs + 1 - side); });
-    for_each(2 * depth, layout.runs + 2,
-             [&](i64 row, i64 run) { compare(row < depth ? row - depth : layout.height + row - depth, run - 1); });
 }

@@ -6,7 +6,7 @@
 //
 // "variant.cuh" is generated. It has the program, `turn`, with its constants; `descend`, which takes one cell
 // through a decision tree; a struct for each loop over a table of taps; and TRACKED, which says whether to
-// skip the tiles that are still (gpulife/backends/skipping.py).
+// skip settled tiles (gpulife/backends/skipping.py).
 
 #include "skipping.cuh"
 #include "variant.cuh"
@@ -119,7 +119,7 @@ DEVICE u64 walk_down(const Buffers& buffers, const Layout& layout, i64 run, i64 
 #pragma unroll
         for (int plane = 0; plane < PLANES; ++plane) {
             const u64 stepped = u64(out[plane][1]) << 32 | out[plane][0];
-            if (TRACKED) differences |= stepped ^ row.run<0>(plane, 0);
+            if (TRACKED) differences |= stepped ^ buffers.next[at + plane * plane_runs];
             buffers.next[at + plane * plane_runs] = stepped;
         }
         if (differences & cells) changed |= 1ull << y / TILE_ROWS;
@@ -129,29 +129,22 @@ DEVICE u64 walk_down(const Buffers& buffers, const Layout& layout, i64 run, i64 
 
 KERNEL __launch_bounds__(BLOCK_THREADS)
 step(Array<const u64> grid, Array<const u32> words, Array<u64> next, Array<const Entry> table, Layout layout, Job job,
-     Array<const u64> before, Array<u64> after) {
+     Array<const u64> awake, Array<u64> changed) {
     const Buffers buffers{grid, words, next, table};
     // The shuffle tells the compiler that this is the same across the warp, so that no branch diverges.
     const i64 warp = __shfl_sync(ALL_LANES, thread_index() / 32, 0);
     const int lane = lane_index();
 
     if constexpr (TRACKED) {
-        // A warp's rows are some of the tiles of one band of the maps.
         const i64 strips = (layout.runs + KEPT_LANES - 1) / KEPT_LANES, done = warp / strips * job.band_rows;
         if (done >= job.rows) return;
-        const i64 top = job.top + STRIDE * done, left = warp % strips * KEPT_LANES, own = left + lane - LEAD_RUNS;
-        const i64 run = lesser(own, layout.runs - 1), marks = top / BAND_ROWS * layout.pitch + 1;
-        const int first_tile = int(top % BAND_ROWS) / TILE_ROWS;
-        u64 awake = 0;
-        for (int side = -1; side <= 1; ++side)
-            awake |= awake_tiles<REACH>(before + (marks + greater(run, left) + side), layout.pitch);
-        u64 changed = 0;
+        const i64 top = job.top + STRIDE * done, own = warp % strips * KEPT_LANES + lane - LEAD_RUNS;
+        const i64 run = lesser(own, layout.runs - 1);
         const int rows = STRIDE * int(lesser(job.band_rows, job.rows - done));
         const bool keeps = lane >= LEAD_RUNS && own == run;
-        for_each_stretch(awake >> first_tile, rows, [&](int start, int stop) {
-            changed |= walk_down(buffers, layout, run, top + start, stop - start, keeps) << start / TILE_ROWS;
+        step_awake({awake, changed}, layout, run, keeps, top, rows, [&](int start, int stop) {
+            return walk_down(buffers, layout, run, top + start, stop - start, keeps);
         });
-        if (changed) atomicOr(&after[marks + layout.pitch + run], changed << first_tile);
     } else {
         // Bands follow each other along the lanes, each after the runs that lead into it.
         const i64 slots = layout.runs + LEAD_RUNS, bands = (job.rows + job.band_rows - 1) / job.band_rows;

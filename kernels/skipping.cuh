@@ -1,27 +1,30 @@
-// Reading a map of changes: see gpulife/backends/skipping.py.
+// Reading and marking maps of tiles: see gpulife/backends/maps.py and skipping.py.
 
 #include "layout.cuh"
 
-// The tiles of a band that a change in any of the warp's runs can reach, if it travels REACH rows.
-// `marks` is the lane's entry for the band above.
-template <int REACH>
-DEVICE u64 awake_tiles(Array<const u64> marks, i64 pitch) {
-    const u64 above = marks[0], own = marks[pitch], below = marks[2 * pitch];
-    u64 awake = own;
-    for (int distance = 1; distance <= (REACH + TILE_ROWS - 1) / TILE_ROWS; ++distance)
-        awake |= own << distance | above >> (64 - distance) | own >> distance | below << (64 - distance);
-    for (int distance = 16; distance; distance /= 2) awake |= __shfl_xor_sync(ALL_LANES, awake, distance);
-    return __shfl_sync(ALL_LANES, awake, 0);
-}
+constexpr int TILE_ROWS = 8, BAND_ROWS = 64 * TILE_ROWS;
 
-// Calls visit(start, stop) with the rows of each stretch of tiles, up to row `rows`.
-template <class Visit>
-DEVICE void for_each_stretch(u64 tiles, int rows, Visit visit) {
+// Changes in gpulife/backends/stepper.py.
+struct Changes {
+    Array<const u64> awake;
+    Array<u64> changed;
+};
+
+// Calls step(start, stop) for each stretch of the `rows` from `top` in which any lane that `keeps` its run is
+// awake, and marks the tiles that it returns, counted from `start`. The rows lie within one band of the maps.
+template <class Step>
+DEVICE void step_awake(const Changes& changes, const Layout& layout, i64 run, bool keeps, i64 top, int rows, Step step) {
+    const i64 entry = top / BAND_ROWS * layout.pitch + run;
+    const int first_tile = int(top % BAND_ROWS) / TILE_ROWS;
+    u64 tiles = keeps ? changes.awake[entry] >> first_tile : 0, changed = 0;
+    for (int distance = 16; distance; distance /= 2) tiles |= __shfl_xor_sync(ALL_LANES, tiles, distance);
+    tiles = __shfl_sync(ALL_LANES, tiles, 0);  // tells the compiler that the loop does not diverge
     while (tiles) {
         const u64 lowest = tiles & (~tiles + 1), stretch = tiles & ~(tiles + lowest);
         const int start = __popcll(lowest - 1) * TILE_ROWS, stop = lesser(rows, start + __popcll(stretch) * TILE_ROWS);
-        if (stop <= start) return;
-        visit(start, stop);
+        if (stop <= start) break;
+        changed |= step(start, stop) << start / TILE_ROWS;
         tiles ^= stretch;
     }
+    if (changed) atomicOr(&changes.changed[entry], changed << first_tile);
 }

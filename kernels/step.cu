@@ -71,6 +71,7 @@ DEVICE u64 stream(Array<const u64> grid, Array<u64> next, const Layout& layout, 
     u32 rows_inside = 0;  // bit n: whether the row n above the newest is on the plane
     const u32 stored_pairs = keeps ? pairs : 0;
     u64 changed = 0;
+    i64 row_in_slice = SLICES > 1 ? top % layout.slice_rows : top;
 
     u32 carried[DEPTH][CARRIED] = {};
     Rows ahead;
@@ -82,8 +83,13 @@ DEVICE u64 stream(Array<const u64> grid, Array<u64> next, const Layout& layout, 
         for (int i = 0; i < PLANES * SLICES * 4; ++i) (&in[0][0][0][0])[i] = (&ahead[0][0][0][0])[i];
         load_rows(ahead, grid + (read += two_rows), layout);
         const bool stores = u32(pair) < stored_pairs;
-        Rows before = {};
-        if (TRACKED && stores) load_rows(before, grid + written, layout);
+        u64 before[PLANES][2] = {};  // a period ago
+        if (TRACKED && stores)
+#pragma unroll
+            for (int i = 0; i < 2 * PLANES; ++i) {
+                const i64 index = written + i / 2 * plane_runs + i % 2 * layout.pitch;
+                before[i / 2][i % 2] = DEPTH % 2 ? next[index] : grid[index];
+            }
         if (DEAD_EDGES)
 #pragma unroll
             for (int y = 0; y < 2; ++y) rows_inside = 2 * rows_inside + (u64(loaded_row++) < u64(pass.plane_height));
@@ -110,19 +116,20 @@ DEVICE u64 stream(Array<const u64> grid, Array<u64> next, const Layout& layout, 
                     }
         }
 
-        u32 differences[2] = {};
 #pragma unroll
-        for (int plane = 0; plane < PLANES; ++plane)
+        for (int y = 0; y < 2; ++y) {
+            u64 differences = 0;
 #pragma unroll
-            for (int y = 0; y < 2; ++y) {
-                if (stores)
-                    next[written + plane * plane_runs + y * layout.pitch] =
-                        u64(out[plane][y][1]) << 32 | out[plane][y][0];
-#pragma unroll
-                for (int x = 0; x < 2; ++x) differences[x] |= out[plane][y][x] ^ before[plane][0][y][x];
+            for (int plane = 0; plane < PLANES; ++plane) {
+                const u64 stepped = u64(out[plane][y][1]) << 32 | out[plane][y][0];
+                if (stores) next[written + plane * plane_runs + y * layout.pitch] = stepped;
+                differences |= stepped ^ before[plane][y];
             }
-        if (TRACKED && stores && ((differences[0] & u32(cells)) | (differences[1] & u32(cells >> 32))))
-            changed |= 1ull << pair / (TILE_ROWS / 2);
+            if (TRACKED && stores) {
+                if (row_in_slice < layout.height && differences & cells) changed |= 1ull << pair / (TILE_ROWS / 2);
+                if (++row_in_slice == layout.slice_rows && SLICES > 1) row_in_slice = 0;
+            }
+        }
         written += two_rows;
     };
 
@@ -143,7 +150,7 @@ DEVICE u64 stream(Array<const u64> grid, Array<u64> next, const Layout& layout, 
 }
 
 KERNEL __launch_bounds__(BLOCK_THREADS, 1)
-step(Array<const u64> grid, Array<u64> next, Layout layout, Pass pass, Array<const u64> before, Array<u64> after) {
+step(Array<const u64> grid, Array<u64> next, Layout layout, Pass pass, Array<const u64> awake, Array<u64> changed) {
     // The shuffle tells the compiler that this is the same across the warp, so that no branch diverges.
     const i64 warp = __shfl_sync(ALL_LANES, thread_index() / 32, 0);
     const int lane = lane_index();
@@ -151,18 +158,14 @@ step(Array<const u64> grid, Array<u64> next, Layout layout, Pass pass, Array<con
     const i64 rows = pass.bottom - pass.top, bands = (rows + pass.band_rows - 1) / pass.band_rows;
 
     if constexpr (TRACKED) {
-        const i64 strips = (layout.runs + KEPT_LANES - 1) / KEPT_LANES, top = pass.top + warp / strips * BAND_ROWS;
+        const i64 strips = (layout.runs + KEPT_LANES - 1) / KEPT_LANES, top = pass.top + warp / strips * pass.band_rows;
         if (top >= pass.bottom) return;
         const i64 run = lesser(warp % strips * KEPT_LANES + lane - 1, layout.runs);
-        const i64 mark = top / BAND_ROWS * layout.pitch + 1 + run;
-        const int band_rows = int(lesser<i64>(BAND_ROWS, pass.bottom - top));
         const bool keeps = is_inner && run < layout.runs;
-        u64 changed = 0;
-        for_each_stretch(awake_tiles<DEPTH>(before + mark, layout.pitch), band_rows, [&](int start, int stop) {
-            const int pairs = (stop - start + 1) / 2;
-            changed |= stream(grid, next, layout, pass, run, top + start, pairs, keeps) << start / TILE_ROWS;
+        const int band_rows = int(lesser(pass.band_rows, pass.bottom - top));
+        step_awake({awake, changed}, layout, run, keeps, top, band_rows, [&](int start, int stop) {
+            return stream(grid, next, layout, pass, run, top + start, (stop - start + 1) / 2, keeps);
         });
-        if (keeps) after[mark + layout.pitch] = changed;
     } else {
         // Bands follow each other along the lanes, margins and all, so no width leaves lanes idle.
         const i64 slots = layout.runs + 2;

@@ -27,7 +27,7 @@ def record_type(*names: str) -> np.dtype:
 # What kernels are given. Offsets and sizes count uint32, and `origin` is the offset of the first cell.
 RECORD = record_type(
     *("planes", "width", "height", "rows", "first_row", "phases", "runs", "pitch"),
-    *("origin", "row_size", "slice_size", "plane_size"),
+    *("origin", "row_size", "slice_rows", "slice_size", "plane_size"),
 )
 
 
@@ -66,8 +66,12 @@ class Layout:
         return self.pitch * self.phases
 
     @cached_property
+    def slice_rows(self) -> int:
+        return self.height + 2 * self.margin
+
+    @cached_property
     def slice_size(self) -> int:
-        return (self.height + 2 * self.margin) * self.row_size
+        return self.slice_rows * self.row_size
 
     @cached_property
     def plane_size(self) -> int:
@@ -80,7 +84,7 @@ class Layout:
     @cached_property
     def span(self) -> range:
         """The stored rows from the first cell to the last, with the margins between slices."""
-        return range(((self.slices or 1) - 1) * self.slice_size // self.row_size + self.height)
+        return range(((self.slices or 1) - 1) * self.slice_rows + self.height)
 
     def row_offset(self, y: Any, z: Any = 0) -> Any:
         """The offset in a plane of run 0 of a row. Takes integers or arrays, negative ones too."""
@@ -93,6 +97,11 @@ class Layout:
     def locate(self, x: Any) -> tuple[Any, Any]:
         """The offset in its row of the word that holds column x, and the bit."""
         return self.word_offset(x // (32 * self.phases), x % self.phases), x // self.phases % 32
+
+    def place(self, offset: Any) -> tuple[Any, Any]:
+        """The stored row and the run of the word at an offset in a plane, counted from the first cell's."""
+        row, word = divmod(offset - self.origin + self.word_offset(self.side_runs, 0), self.row_size)
+        return row, (word // self.phases if self.paired else word % self.pitch) - self.side_runs
 
     @property
     def origin(self) -> int:

@@ -17,7 +17,7 @@ class Wrap(NamedTuple):
 
     Each of `pieces` is (target word, source word, rotation, mask), as offsets in a row: the source is
     rotated left, and stored under the mask. Each of `rows` is the offsets of (margin row, its source).
-    A margin row takes the source's whole runs as they are, and its pieces from the source too.
+    A margin row takes the source's runs as they are, and then its pieces from the source too.
     """
 
     pieces: np.ndarray
@@ -40,19 +40,16 @@ def plan_margins(layout: Layout, topology: Topology, depth: int) -> Wrap | Gathe
     """How to fill the `depth` cells beyond every edge."""
     if topology.is_plain_torus or topology.kind == "plane":
         wraps = topology.kind == "torus"
-        return Wrap(_side_pieces(layout, wraps), _margin_rows(layout, wraps, depth))
+        return Wrap(_side_pieces(layout, wraps, depth), _margin_rows(layout, wraps, depth))
     return _gather(layout, topology, depth)
 
 
-def _side_pieces(layout: Layout, wraps: bool) -> np.ndarray:
-    run = 32 * layout.phases
-    whole = layout.width // run * run
-    x = np.r_[-layout.side_runs * run : 0, whole : (layout.runs + layout.side_runs) * run]
+def _side_pieces(layout: Layout, wraps: bool, depth: int) -> np.ndarray:
+    x = np.r_[-depth:0, layout.width : layout.width + depth]
     (target, target_bit), (source, source_bit) = layout.locate(x), layout.locate(x % layout.width)
     rotation = (target_bit - source_bit) % 32
     if not wraps:
-        outside = (x < 0) | (x >= layout.width)
-        source[outside], rotation[outside] = BACKGROUND, 0
+        source[:], rotation[:] = BACKGROUND, 0
     cells = sorted(zip(*(column.tolist() for column in (target, source, rotation, target_bit)), strict=True))
     pieces = groupby(cells, key=lambda cell: cell[:3])
     return np.array([(*piece, sum(1 << cell[3] for cell in group)) for piece, group in pieces], np.int64)

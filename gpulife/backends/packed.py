@@ -8,12 +8,15 @@ import numpy as np
 
 from gpulife.backends.base import Grid
 from gpulife.backends.choice import choose_stepper
+from gpulife.backends.maps import Maps, Waking
 from gpulife.backends.margins import Gather, Wrap, plan_margins
 from gpulife.backends.memory import require_room
 from gpulife.backends.skipping import Tracker
 from gpulife.backends.stepper import Changes, Stepper
 from gpulife.backends.words import Array, pack, pieces
 from gpulife.rules import Rule, Topology
+
+_FEWEST_ROWS_TO_TRACK = 64  # in fewer, the maps and their plans would be much of the memory
 
 
 class PackedGrid(Grid):
@@ -45,6 +48,7 @@ class PackedGrid(Grid):
         self.stepper, self.rule, self.layout = stepper, stepper.rule, stepper.layout
         self.tracker = Tracker(stepper, self.xp)
         self._margin_plans: dict[int, Wrap | Gather] = {}
+        self._wakings: dict[int, Waking] = {}
 
     def with_rule(self, rule: Rule) -> Self:
         stepper = choose_stepper(self.machine, rule, self.topology, self.rows)
@@ -63,58 +67,75 @@ class PackedGrid(Grid):
 
     @property
     def fused(self) -> int:  # type: ignore[override]
-        return math.lcm(self.stepper.depth_for(2**62), self.stepper.tracked_depth or 1)
+        return math.lcm(self.stepper.depth_for(2**62), self.stepper.tracked_depth)
 
     def prepare(self, generations: int, tune: bool = False) -> None:
         self.tracker.forget()
         self.stepper.prepare(self.cells, self.spare, generations, tune)
         self.fill_margins(self.stepper.depth_for(max(generations, 1)))
         if self._may_track and self.tracker.will_want(generations):
-            changes, depth = self.tracker.begin(self.cells, self.spare), self.stepper.tracked_depth
-            self._mark_margins(changes.before, depth)
-            self.stepper.advance(self.cells, self.spare, range(1), depth, self.generation, changes)
+            maps, depth = self.tracker.maps, self.stepper.tracked_depth
+            self._wake(maps, depth)
+            self.stepper.advance(self.cells, self.spare, range(1), depth, self.generation, maps.changes)
 
     @property
     def _may_track(self) -> bool:
-        return self.skipping and self.topology.width * self.topology.height >= self.fewest_cells_to_track
+        rows = math.prod(self.topology.shape[:-1])
+        is_large = rows >= _FEWEST_ROWS_TO_TRACK and rows * self.topology.width >= self.fewest_cells_to_track
+        return self.skipping and is_large
 
     def step(self, generations: int) -> None:
         if self.stepper.wants_tuning(generations):
             self.prepare(generations)
+        tracker, tracks = self.tracker, self._may_track
+        if not tracks:
+            tracker.forget()
         while generations:
-            if self._may_track and self.tracker.wants(generations):
-                depth, changes = self.stepper.tracked_depth, self.tracker.begin(self.cells, self.spare)
-            else:
-                depth, changes = self._depth_for(generations), None
-                self.tracker.untracked(depth)
+            depth, changes = self._depth_for(generations), None
+            if tracks:
+                depth = self.stepper.tracked_depth if tracker.wants(generations) else depth
+                changes = tracker.begin(self.cells, self.spare, self.generation, depth, self._wake)
             self._pass(depth, changes)
             self.cells, self.spare, self.generation = self.spare, self.cells, self.generation + depth
-            if changes:
-                self.tracker.finish(changes, self.to_host)
+            if tracks:
+                tracker.finish(self._wake, self.to_host)
             generations -= depth
 
     def _pass(self, depth: int, changes: Changes | None) -> None:
         self.fill_margins(depth)
-        if changes:
-            self._mark_margins(changes.before, depth * self.rule.reach)
         self.stepper.advance(self.cells, self.spare, self.layout.span, depth, self.generation, changes)
 
     def fill_margins(self, generations: int) -> None:
         """Fill as much of the margins as so many generations read."""
-        if generations not in self._margin_plans:
-            plan = self._plan_margins(generations * self.rule.reach)
-            self._margin_plans[generations] = type(plan)(*map(self.xp.asarray, plan))
-        plan, background = self._margin_plans[generations], self.rule.background(self.generation)
+        plan, background = self._margins(generations), self.rule.background(self.generation)
         if isinstance(plan, Wrap):
             self._wrap(plan, background)
         else:
             self._gather(plan, background)
+
+    def _margins(self, generations: int) -> Wrap | Gather:
+        if generations not in self._margin_plans:
+            plan = self._plan_margins(generations * self.rule.reach)
+            self._margin_plans[generations] = type(plan)(*map(self.xp.asarray, plan))
+        return self._margin_plans[generations]
+
+    def _wake(self, maps: Maps, generations: int) -> None:
+        if generations not in self._wakings:
+            margins, distance = self._margins(generations), generations * self.rule.reach
+            on_host = type(margins)(*map(self.to_host, margins))
+            links, offsets, spread = maps.plan(on_host, distance, self._foreign_rows(distance))
+            self._wakings[generations] = Waking(self.xp.asarray(links), self.xp.asarray(offsets), spread)
+        self._spread_marks(maps, self._wakings[generations])
 
     def _depth_for(self, generations: int) -> int:
         return self.stepper.depth_for(generations)
 
     def _plan_margins(self, depth: int) -> Wrap | Gather:
         return plan_margins(self.layout, self.topology, depth)
+
+    def _foreign_rows(self, depth: int) -> np.ndarray:
+        """The offsets of the margin rows that `_plan_margins` leaves to others."""
+        return np.zeros(0, np.int64)
 
     def step_counting(self) -> tuple[int, int]:
         self.step(1)
@@ -158,5 +179,4 @@ class PackedGrid(Grid):
     def _gather(self, plan: Gather, background: int) -> None: ...
 
     @abstractmethod
-    def _mark_margins(self, changed: Array, depth: int) -> None:
-        """Mark the tiles beside which the margins, `depth` rows deep, differ from the spare buffer's."""
+    def _spread_marks(self, maps: Maps, plan: Waking) -> None: ...

@@ -10,6 +10,7 @@ import numpy as np
 
 from gpulife.backends.choice import circuit_for
 from gpulife.backends.layout import Layout
+from gpulife.backends.maps import BAND_ROWS
 from gpulife.backends.stepper import Changes, Stepper
 from gpulife.backends.words import Array
 from gpulife.circuit.rows.passes import Pass, plan_passes
@@ -20,8 +21,6 @@ from gpulife.rules.tree import Tree
 from gpulife.text import counted
 
 Launch = Callable[[Array, Array, Changes | None], Any]  # of the source, the target and the maps
-
-_FURTHEST_TRACKED = 32  # beyond this reach, a change wakes so much that little would sleep
 
 
 def tap_table(layout: Layout, taps: np.ndarray) -> np.ndarray:
@@ -34,8 +33,6 @@ class RowStepper(Stepper):
     def __init__(self, machine: Any, rule: Rule, topology: Topology, rows: range) -> None:
         super().__init__(machine, rule, topology, rows)
         self.name = "mixed" if isinstance(rule, Mixed) else "tree" if isinstance(rule, Tree) else "sums"
-        # A mixed world's passes overwrite each other's cells, so they would all have to wake the same ones.
-        self.tracked_depth = int(rule.reach <= _FURTHEST_TRACKED and not isinstance(rule, Mixed))
         self._launches: dict[tuple[range, bool], list[Launch]] = {}
 
     def layout_for(self, topology: Topology, rows: range) -> Layout:
@@ -58,16 +55,21 @@ class RowStepper(Stepper):
             for program in self.programs
         }
 
-    def shares(self, rows: range) -> Iterator[tuple[Program, range]]:
+    def shares(self, rows: range, tracked: bool = False) -> Iterator[tuple[Program, range]]:
         """The programs that step these rows of `layout.span`, in order, each with its own rows."""
         first = self.layout.first_row
         for each in self.passes:
             if own := each.share_of(range(first + rows.start, first + rows.stop)):
-                yield each.program, range(own.start - first, own.stop - first, own.step)
+                top = own.start - first
+                if tracked:
+                    top = top // BAND_ROWS * BAND_ROWS + top % own.step
+                yield each.program, range(top, own.stop - first, own.step)
 
     def _launches_for(self, rows: range, tracked: bool) -> list[Launch]:
         if (rows, tracked) not in self._launches:
-            planned = [launch for share in self.shares(rows) for launch in self._plan(*share, tracked)]
+            planned = [
+                launch for share in self.shares(rows, tracked) for launch in self._plan(*share, tracked)
+            ]
             self._launches[rows, tracked] = planned
         return self._launches[rows, tracked]
 

@@ -1,109 +1,122 @@
-"""Skipping settled tiles, exactly.
+"""Skipping settled tiles, exactly: which passes do, and what is known between them.
 
-A tracked pass steps k generations from one buffer to the other, and marks the tiles that it changed. If
-nothing within k cells of a tile was marked, the next pass would give the tile what it held k generations
-ago, which is what the buffer to be written still holds. So the tile is not touched. For circuits k is a
-multiple of 6, so still lifes, blinkers and pulsars all sleep. For row programs it is 1, and reaches as far
-as the rule does.
+A tracked pass marks the tiles that differ from what they were a period ago. If nothing that can reach a
+tile was marked, the next pass would give it what it held a period before, which is what the buffer to be
+written still holds. So the tile is not touched.
 
-A tile is one run by 8 rows. A map is uint64 [1 + bands + 1, pitch]: bit b of entry [1 + n, run + 1] is
-tile b of band n, and the first and last rows stay 0. Seams need no care here. After the margins are
-filled, they are compared with the other buffer's, and a difference marks the nearest tile.
+A pass of even depth compares what it writes with its source, so the period is the depth. A pass of odd depth
+compares with what it overwrites, so the period is twice the depth, and blinkers sleep even at a generation a
+pass. Long calls take a depth whose period is a multiple of 6 if the kernel can, so that pulsars sleep too.
 """
 
+import math
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpulife.backends.hashing import ALL, ONE
+from gpulife.backends.maps import TILE_ROWS, TILES_A_BAND, Maps
 from gpulife.backends.stepper import Changes, Stepper
 from gpulife.backends.words import Array
 
-TILE_ROWS = 8
-BAND_ROWS = 64 * TILE_ROWS
-
-_WORTH_TRACKING = 0.75  # of the grid awake, at most
-_REST = 1440  # generations between looks at a grid that was too busy
-_REVIEW = 256  # passes between looks at one that was not
+_REST = 120  # passes between looks at a grid that was too busy
+_REST_UPDATES = 2**29  # of cells, besides, to repay a look's fixed cost
+_LONGEST_REST = 1440  # generations
+_REVIEW = 256  # passes between looks at a grid that was not too busy
+_PATIENCE = 4  # passes of one depth with no edit, before more are expected
 _SAMPLED_BANDS = 16
-_FURTHEST_SPREAD = 64  # cells: the narrowest run
+
+
+class History(NamedTuple):
+    generation: int = -1  # of the cells that the rest is true of
+    depth: int = 0  # of the last pass, whose source the spare buffer still holds
+    repeats: int = 0  # how many passes in a row had that depth
+    period: int = 0  # that the marks are about; 0 if they say nothing
+    age: int = 0  # generations stepped since they were made
+
+
+_NOTHING = History()
 
 
 class Tracker:
-    """Decides which passes are tracked, and keeps their maps."""
+    """`wake(maps, depth)` finds the tiles that the marks can reach in so many generations."""
 
     def __init__(self, stepper: Stepper, xp: Any) -> None:
         self._stepper, self._xp = stepper, xp
-        self._changes: Changes | None = None
-        self._passes_to_review = 1
-        self._resting = 0
-        # Generations stepped untracked since the map was made. None if it says nothing about these cells.
-        self.age: int | None = None
+        self._passes_to_review = self._resting = 0
+        self.history = self._next = _NOTHING
+
+    @cached_property
+    def maps(self) -> Maps:
+        return Maps(self._stepper.layout, self._xp)
 
     def rest(self) -> None:
         """Expect nothing to have settled for a while."""
-        self._resting, self._passes_to_review = _REST, 1
-
-    def wants(self, generations: int) -> bool:
-        """Whether to track the next pass, with so many generations to go."""
-        return self._resting <= 0 and 0 < self._stepper.tracked_depth <= generations
-
-    def will_want(self, generations: int) -> bool:
-        return (
-            self._stepper.tracked_depth > 0
-            and max(self._resting, 0) + self._stepper.tracked_depth <= generations
-        )
-
-    def begin(self, cells: Array, spare: Array) -> Changes:
-        if self._changes is None:
-            layout = self._stepper.layout
-            shape = (-(-layout.height // BAND_ROWS) + 2, layout.pitch)
-            self._changes = Changes(*(self._xp.zeros(shape, np.uint64) for _ in range(2)))
-        after, before = self._changes
-        age, self.age = self.age, None
-        if age is None or age * self._stepper.rule.reach > _FURTHEST_SPREAD:
-            before[1:-1] = ALL
-        elif age:
-            # Away from the marks, tiles still repeat. Only the copy that lets them be skipped was lost.
-            self._spread(before, age * self._stepper.rule.reach)
-            spare[...] = cells
-        after.fill(0)
-        self._changes = Changes(before, after)
-        return self._changes
-
-    def _spread(self, marks: Array, distance: int) -> None:
-        """Mark what the marked tiles, and anything beyond the edges, can have reached."""
-        layout, bands, far = self._stepper.layout, marks[1:-1], np.uint64(63)
-        bands[:, 0] = bands[:, layout.runs] = ALL
-        bands[0] |= ONE
-        bands[-1] |= ONE << np.uint64((layout.height - 1) % BAND_ROWS // TILE_ROWS)
-        for _ in range(-(-distance // TILE_ROWS)):
-            bands |= bands << ONE | bands >> ONE | marks[:-2] >> far | marks[2:] << far
-        bands[:, 1:-1] |= bands[:, :-2] | bands[:, 2:]
-
-    def finish(self, changes: Changes, to_host: Callable[[Array], np.ndarray]) -> None:
-        self.age = 0
-        self._passes_to_review -= 1
-        if self._passes_to_review <= 0:
-            self._passes_to_review = _REVIEW
-            bands = changes.after[1:-1]
-            if self._awake_share(to_host(bands[:: -(-len(bands) // _SAMPLED_BANDS)])) > _WORTH_TRACKING:
-                self.rest()
-
-    def untracked(self, generations: int) -> None:
-        self.age = None if self.age is None else self.age + generations
-        self._resting -= generations
+        depth, cells = self._stepper.tracked_depth, math.prod(self._stepper.topology.shape)
+        self._resting = min(_LONGEST_REST, _REST * depth + _REST_UPDATES // cells)
+        self.forget()
 
     def forget(self) -> None:
         """For whoever writes to either buffer."""
-        self.age = None
+        self.history = self._next = _NOTHING
 
-    def _awake_share(self, bands: np.ndarray) -> float:
-        layout = self._stepper.layout
+    def wants(self, generations: int) -> bool:
+        """Whether the next pass should have `tracked_depth`, with so many generations to go."""
+        return self._resting <= 0 and self._stepper.tracked_depth <= generations
+
+    def will_want(self, generations: int) -> bool:
+        return max(self._resting, 0) + self._stepper.tracked_depth <= generations
+
+    def begin(
+        self, cells: Array, spare: Array, generation: int, depth: int, wake: Callable[[Maps, int], None]
+    ) -> Changes | None:
+        """The maps for a pass, if it is to be tracked. Until `finish`, nothing is known."""
+        if self._resting > 0:
+            self._resting -= depth
+            return None
+        known = self.history if self.history.generation == generation else _NOTHING
+        self.forget()
+        repeats = known.repeats if known.depth == depth else 0
+        is_expected = depth == self._stepper.tracked_depth and depth % 2 == 0
+        if not is_expected and repeats < _PATIENCE:
+            self._next = History(generation + depth, depth, repeats + 1, known.period, known.age + depth)
+            return None
+
+        maps, period = self.maps, depth * (1 + depth % 2)
+        if known.period and period % known.period == 0 and known.age <= 2 * depth:
+            for _ in range(-(-known.age // depth)):
+                wake(maps, depth)
+                maps.changed[...] = maps.awake
+            wake(maps, depth)
+            if depth % 2 == 0 and known.depth % known.period:
+                spare[...] = cells  # sleeping tiles still repeat, but the spare buffer has another phase
+        else:
+            maps.awake_cells.fill(ALL)
+            self._passes_to_review = 0
+        maps.changed.fill(0)
+        self._next = History(generation + depth, depth, repeats + 1, period, 0)
+        return maps.changes
+
+    def finish(self, wake: Callable[[Maps, int], None], to_host: Callable[[Array], np.ndarray]) -> None:
+        done = self.history = self._next
+        if done.period and not done.age:
+            self._passes_to_review -= 1
+            if self._passes_to_review < 0:
+                self._passes_to_review = _REVIEW
+                wake(self.maps, done.depth)
+                if self._awake_share(done.depth, to_host) > self._stepper.worth_tracking(done.depth):
+                    self.rest()
+
+    def _awake_share(self, depth: int, to_host: Callable[[Array], np.ndarray]) -> float:
+        layout, maps = self._stepper.layout, self.maps
+        sampled = slice(None, None, -(-maps.bands // _SAMPLED_BANDS))
         strips = np.arange(0, layout.runs, self._stepper.tracked_runs)
-        awake = np.bitwise_or.reduceat(bands[:, 1 : 1 + layout.runs], strips, axis=1)
-        # A pass steps the rows that a change can reach, and as many again to lead into them.
-        for _ in range(-(-2 * self._stepper.tracked_depth * self._stepper.rule.reach // TILE_ROWS)):
+        awake = np.bitwise_or.reduceat(to_host(maps.awake_cells[sampled]), strips, axis=1)
+        # As many rows as a change can cross are stepped again, to lead into the awake ones.
+        for _ in range(depth * self._stepper.rule.reach // TILE_ROWS):
             awake = awake | awake << ONE | awake >> ONE
-        return float(np.bitwise_count(awake).mean()) * TILE_ROWS / min(BAND_ROWS, layout.height)
+        tiles_below = -(-len(layout.span) // TILE_ROWS) - TILES_A_BAND * np.arange(maps.bands)[sampled]
+        tiles = np.minimum(tiles_below, TILES_A_BAND)
+        return float(np.minimum(np.bitwise_count(awake).mean(axis=1), tiles).sum() / tiles.sum())

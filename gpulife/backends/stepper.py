@@ -9,10 +9,10 @@ from gpulife.rules import Rule, Topology
 
 
 class Changes(NamedTuple):
-    """Maps of the tiles that changed (skipping.py): in the last pass, and to be marked in this one."""
+    """Maps (maps.py) from the first cell's entry on: of the tiles to step, and to mark (skipping.py)."""
 
-    before: Array
-    after: Array
+    awake: Array
+    changed: Array
 
 
 class Stepper(ABC):
@@ -27,7 +27,7 @@ class Stepper(ABC):
     paired: bool
     min_runs = 1
     deepest = 1  # the most generations that it could ever fuse
-    tracked_depth = 0  # the depth of passes that can skip settled tiles; 0 if none can
+    tracked_depth = 1  # of the deepest passes that skip settled tiles
     tracked_runs = 1  # the width of what it wakes together
 
     def __init__(self, machine: Any, rule: Rule, topology: Topology, rows: range) -> None:
@@ -62,6 +62,11 @@ class Stepper(ABC):
         """How many of so many generations the next pass should take."""
         return min(generations, self.deepest)
 
+    def worth_tracking(self, depth: int) -> float:
+        """The share of the grid awake, at which a tracked pass is no faster than a dense one."""
+        # A light pass is bound by memory, which scattered tiles use badly.
+        return 0.4 if depth == 1 and self.operations_per_word() < 50 else 0.7
+
     @abstractmethod
     def advance(
         self, source: Array, target: Array, rows: range, depth: int, generation: int, changes: Changes | None
@@ -70,7 +75,7 @@ class Stepper(ABC):
 
         The source's margins are filled `depth * reach` cells deep, and it is left as it is. The target's
         margins, and the row after an odd number of rows, may be overwritten with anything.
-        With `changes`, the depth is `tracked_depth` and `rows` starts at a band of the maps.
+        With `changes`, the depth is at most `tracked_depth`, and `rows` starts at a band of the maps.
         """
 
     def prepare(self, source: Array, target: Array, generations: int, tune: bool) -> None:  # noqa: B027

@@ -220,41 +220,6 @@ def spreading(weights, **fields):
     return Wide(weights, everything, everything, **fields)
 
 
-def tracked(cells, rule, backend):
-    universe = Universe.from_array(cells, rule=rule, backend=backend)
-    universe.grid.fewest_cells_to_track = 0
-    universe.grid.tracker.rest = lambda: None  # track however busy the grid is
-    return universe
-
-
-@pytest.mark.parametrize(
-    ("letter", "radius", "grid"), [("M", 5, "T2100,530"), ("M", 30, "K300*,600"), ("L", 3, "T257+70,531")]
-)
-def test_a_front_wakes_still_tiles_across_seams_and_edits(fast_backend, letter, radius, grid):
-    topology = parse_rule(f"B3/S23:{grid}").topology
-    rule = spreading(shape_weights(letter, radius), shape=letter, lattice=shaped(letter, radius).lattice)
-    cells = np.zeros(topology.shape, np.uint8)
-    cells[3 * radius, 3 * radius] = cells[512 - 3 * radius, -200] = 1
-    fast = tracked(cells, rule.on(topology), fast_backend)
-    reference = Universe.from_array(cells, rule=rule.on(topology), backend="numpy")
-    for universe in (fast, reference):
-        universe.step(5)
-        universe[300, -4 * radius] = 1
-        universe.step(6)
-    assert fast.grid.tracker.age == 0
-    np.testing.assert_array_equal(fast.to_numpy(), reference.to_numpy())
-
-
-def test_still_tiles_are_not_touched(fast_backend):
-    universe = tracked(np.zeros((600, 300), np.uint8), BUGS, fast_backend)
-    grid = universe.grid
-    universe.step(3)
-    word, bit = grid.layout.locate(100)
-    grid.spare[grid.layout.row_offset(300) + word] = 1 << bit
-    universe.step(1)
-    assert universe[300, 100] == 1
-
-
 def test_a_long_pass_is_cut_into_launches(monkeypatch, need_emulator):
     need_emulator()
     monkeypatch.setattr(cuda_rows, "_LONGEST_LAUNCH", 0)

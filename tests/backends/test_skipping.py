@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpulife import Universe
+from gpulife import Pattern, Universe, parse_rule
 
 GLIDER = np.array([[0, 1, 0], [0, 0, 1], [1, 1, 1]], np.uint8)
+BUGS = "R5,C0,M1,S34..58,B34..45,NM"
 BLOCK, BLINKER = np.ones((2, 2), np.uint8), np.ones((1, 3), np.uint8)
 
 
@@ -39,13 +40,17 @@ def ash_with_gliders(random, width, height):
 
 
 def assert_skipping_is_exact(backend, grid, width, height, seed, steps):
+    """A step of 0 is an edit, and a negative one is a loop of calls."""
     random = np.random.default_rng(seed)
     rule, cells = f"B3/S23:{grid.format(width, height)}", ash_with_gliders(random, width, height)
     fast, reference = tracked(cells, rule, backend), Universe.from_array(cells, rule=rule, backend="numpy")
     for generations in steps:
         y, x = random.integers(height - 3), random.integers(width - 3)
         for universe in (fast, reference):
-            if generations:
+            if generations < 0:
+                for _ in range(8):
+                    universe.step(-generations)
+            elif generations:
                 universe.step(generations)
             else:
                 universe[y : y + 3, x : x + 3] = GLIDER
@@ -61,7 +66,7 @@ GRIDS = ["T{},{}", "P{},{}", "T{}+70,{}", "K{}*,{}", "C{},{}"]
     st.sampled_from([130, 512, 1025, 1900]),
     st.sampled_from([97, 200, 515, 530]),
     st.integers(0, 10**6),
-    st.lists(st.sampled_from([0, 1, 24, 48, 77, 96]), min_size=1, max_size=3),
+    st.lists(st.sampled_from([-5, -2, -1, 0, 1, 24, 48, 77, 96]), min_size=1, max_size=3),
 )
 def test_gliders_fly_into_sleeping_ash_between_edits_and_odd_steps(grid, width, height, seed, steps):
     assert_skipping_is_exact("cpu", grid, width, height, seed, [72, *steps, 48])
@@ -71,19 +76,104 @@ def test_gliders_fly_into_sleeping_ash_between_edits_and_odd_steps(grid, width, 
     ("grid", "width", "height"), [("T{},{}", 1985, 529), ("P{},{}", 300, 201), ("K{}*,{}", 256, 200)]
 )
 def test_gliders_cross_seams_strips_and_bands(fast_backend, grid, width, height):
-    assert_skipping_is_exact(fast_backend, grid, width, height, 1, [144, 0, 48, 5, 48, 35, 47, 24])
+    assert_skipping_is_exact(fast_backend, grid, width, height, 1, [144, 0, 48, 5, 48, -1, 35, -3, 47, 24])
 
 
-def test_settled_tiles_are_not_touched(fast_backend):
-    cells = np.zeros((600, 300), np.uint8)
-    cells[10:13, 10:13], cells[400, 200:203] = GLIDER, 1
-    universe = tracked(cells, "B3/S23", fast_backend)
-    grid, depth = universe.grid, universe.grid.stepper.tracked_depth
-    universe.step(2 * depth)
-    word, bit = grid.layout.locate(100)
-    grid.spare[grid.layout.row_offset(300) + word] = 1 << bit
-    universe.step(depth)
-    assert universe[300, 100] == 1
+def test_gliders_cross_the_seams_of_a_sphere(fast_backend):
+    assert_skipping_is_exact(fast_backend, "S{}", 150, 150, 1, [70, 0, 50])
+
+
+# Every cell that sees a live one is born, so a front moves at full speed, and leaves stillness.
+@pytest.mark.parametrize(
+    ("rule", "seeds"),
+    [
+        ("R5,C0,S1-120,B1-120:T2100,530", [(35, 35), (477, -200)]),
+        ("R3,C0,S1-72,B1-72,NL:T257+70,531", [(20, 20), (490, -200)]),
+        ("R20,C0,S1-1680,B1-1680:K300*,900", [(130, 130)]),
+        ("R70,C0,S1-19880,B1-19880:T1500,100", [(0, 1000)]),
+        ("B12345678/S012345678;R3,C0,S1-48,B1-48@0,505,130,20:P200,600", [(497, 100), (535, 140)]),
+        ("R2,C0,S1-24,B1-24;R2,C0,S1-36,B1-36,NL@40,21,130,200:T200,300", [(8, 60)]),
+        ("B012345678/S:P200,100", [(50, 7)]),
+        ("3D1..26/1..26:T300,61,40", [(7, 7, 7), (20, -8, 200)]),
+    ],
+)
+def test_a_front_wakes_tiles_a_generation_at_a_time(fast_backend, rule, seeds):
+    cells = np.zeros(parse_rule(rule).topology.shape, np.uint8)
+    cells[tuple(np.transpose(seeds))] = 1
+    fast, reference = (
+        tracked(cells, rule, fast_backend),
+        Universe.from_array(cells, rule=rule, backend="numpy"),
+    )
+    for _ in range(2):
+        for _ in range(9):
+            fast.step()
+        reference.step(9)
+        assert fast.grid.tracker.history.period == 2
+        np.testing.assert_array_equal(fast.to_numpy(), reference.to_numpy())
+        middle = tuple(side // 2 for side in cells.shape)
+        fast[middle] = reference[middle] = 1 - reference[middle]
+
+
+@pytest.mark.parametrize(
+    ("rule", "oscillator", "call"),
+    [
+        ("B3/S23", "pulsar", 24),
+        ("B3/S23", "pulsar", 3),
+        ("B3/S23", "blinker", 1),
+        ("B3/S23:S300", "blinker", 24),
+        ("B3/S23:K300*,300", "pulsar", 24),
+        (f"B3/S23;{BUGS}@0,0,50,50", "blinker", 1),
+        ("R40,C0,S1-9,B20-30", "block", 1),
+        ("3D5..7/6", "block", 1),
+    ],
+)
+def test_settled_tiles_are_not_touched(fast_backend, rule, oscillator, call):
+    cells, shape = np.zeros((300, 300), np.uint8), Pattern.read(oscillator).to_numpy()
+    cells[150 : 150 + shape.shape[0], 150 : 150 + shape.shape[1]] = shape
+    universe = tracked(
+        np.stack([cells, cells, 0 * cells, 0 * cells]) if "3D" in rule else cells, rule, fast_backend
+    )
+    grid = universe.grid
+    for _ in range(6):
+        universe.step(call)
+    expected = universe.to_numpy()
+    expected.reshape(-1, 300)[150, 170] = 1
+    word, bit = grid.layout.locate(170)  # in the oscillator's tile, where a step would kill a lone cell
+    for buffer in (grid.cells, grid.spare):
+        buffer[grid.layout.row_offset(150) + word] |= 1 << bit
+    for _ in range(2):
+        universe.step(call)
+    np.testing.assert_array_equal(universe.to_numpy(), expected)
+
+
+def test_setting_the_generation_wakes_the_edges_of_a_flashing_plane(fast_backend):
+    cells, rule = np.zeros((100, 200), np.uint8), "B013/S0:P200,100"
+    fast, reference = (
+        tracked(cells, rule, fast_backend),
+        Universe.from_array(cells, rule=rule, backend="numpy"),
+    )
+    for universe in (fast, reference):
+        universe.step(48)
+        universe.generation = 1
+        universe.step(24)
+    np.testing.assert_array_equal(fast.to_numpy(), reference.to_numpy())
+
+
+def test_an_interrupted_pass_leaves_nothing_asleep(monkeypatch):
+    cells = ash_with_gliders(np.random.default_rng(1), 300, 200)
+    fast, reference = tracked(cells, "B3/S23", "cpu"), Universe.from_array(cells, backend="numpy")
+    fast.step(48)
+
+    def interrupted(source, target, *_):
+        target[...] = 1
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(fast.grid.stepper, "advance", interrupted)
+        fast.step(24)
+    fast.step(48)
+    reference.step(96)
+    np.testing.assert_array_equal(fast.to_numpy(), reference.to_numpy())
 
 
 def test_an_odd_step_wakes_only_what_can_have_changed(fast_backend, monkeypatch):
@@ -93,13 +183,13 @@ def test_an_odd_step_wakes_only_what_can_have_changed(fast_backend, monkeypatch)
     fast.step(49)
     maps, advance = [], fast.grid.stepper.advance
     monkeypatch.setattr(
-        fast.grid.stepper, "advance", lambda *given: (maps.append(given[-1].before.copy()), advance(*given))
+        fast.grid.stepper, "advance", lambda *given: (maps.append(given[-1].awake.copy()), advance(*given))
     )
     fast.step(24)
     reference.step(73)
     np.testing.assert_array_equal(fast.to_numpy(), reference.to_numpy())
     blinker_run = 500 // (32 * fast.grid.layout.phases)
-    assert not int(maps[0][1, 1 + blinker_run]) >> 400 // 8 & 1
+    assert not int(maps[0][blinker_run]) >> 400 // 8 & 1
 
 
 def test_a_new_rule_wakes_everything(fast_backend):
@@ -116,4 +206,4 @@ def test_a_busy_grid_is_stepped_densely_and_a_settled_one_is_not():
     for rule, is_tracked in (("B2/S", False), ("B3/S", True)):
         grid = Universe.soup(1024, 1024, rule=rule, seed=1, backend="cpu").grid
         grid.step(2400)
-        assert (grid.tracker.age == 0) == is_tracked
+        assert bool(grid.tracker.history.period) == is_tracked

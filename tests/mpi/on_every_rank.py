@@ -71,10 +71,10 @@ def families():
         assert_step_alike(soups(rule, *size), 1, 10)
 
 
-def sleepers(rule, width, band):
+def sleepers(rule, *band):
     """An empty split grid that skips settled tiles, and one in a single process that does not."""
     pair = [
-        Universe.empty(width, band * WORLD.size, rule=rule, backend=backend, comm=comm)
+        Universe.empty(*band[:-1], band[-1] * WORLD.size, rule=rule, backend=backend, comm=comm)
         for backend, comm in ((BACKEND, WORLD), ("cpu", None))
     ]
     pair[0].grid.local.fewest_cells_to_track, pair[1].grid.skipping = 0, False
@@ -84,11 +84,21 @@ def sleepers(rule, width, band):
 def wide_skipping():
     """A change wakes a rank that it does not touch, but is in range of."""
     pair = sleepers("R5,C0,M1,S34..58,B34..45,NM", 300, 101)
-    assert_step_alike(pair, 3)
-    assert pair[0].grid.local.tracker.age == 0
+    assert_step_alike(pair, 7)
+    assert pair[0].grid.local.tracker.history.period == 2
     for universe in pair:
         universe[90:100, 140:151] = 1
-    assert_step_alike(pair, 1, 5)
+    assert_step_alike(pair, 1, 12)
+
+
+def solid_skipping():
+    """A front crosses from slice to slice, and from rank to rank, into tiles that have fallen asleep."""
+    pair = sleepers("3D1..26/1..26", 70, 40, 30)
+    pair[0].grid.local.tracker.rest = lambda: None  # track however busy the grid is
+    for universe in pair:
+        universe[15, 20, 30] = 1
+    assert_step_alike(pair, 8, 14)
+    assert pair[0].grid.local.tracker.history.period == 2
 
 
 def skipping():
@@ -102,7 +112,7 @@ def skipping():
             universe.place(glider, 1086, top + 1100)
             universe.place("block", 218, top + 5)
     assert_step_alike(pair, 96)
-    assert pair[0].grid.local.tracker.age == 0
+    assert pair[0].grid.local.tracker.history.period >= 6
     for universe in pair:
         universe[band - 1, 450:453] = 1
     assert_step_alike(pair, 100)
@@ -113,7 +123,7 @@ def skipping():
         universe.rule = LIFE
         universe[:band] = noise
     assert_step_alike(pair, 48)
-    assert pair[0].grid.local.tracker.age != 0
+    assert not pair[0].grid.local.tracker.history.period
 
 
 def unequal_tuning():

@@ -15,7 +15,7 @@ def check(mpiexec, ranks, backend, checks, **variables):
     [
         (1, "life"),
         (2, "life tall_bands families skipping wide_skipping python_api science"),
-        (3, "life skipping unequal_tuning refusals pictures"),
+        (3, "life skipping solid_skipping unequal_tuning refusals pictures"),
         (4, "life"),
     ],
 )
@@ -24,7 +24,8 @@ def test_ranks_give_the_answers_of_one_process(mpiexec, ranks, checks):
 
 
 @pytest.mark.parametrize(
-    ("ranks", "checks"), [(1, "life"), (2, "life skipping"), (3, "life pinned_memory"), (4, "life")]
+    ("ranks", "checks"),
+    [(1, "life"), (2, "life skipping solid_skipping"), (3, "life pinned_memory"), (4, "life")],
 )
 def test_cuda_kernels_across_ranks(mpiexec, need_emulator, ranks, checks):
     need_emulator()

@@ -6,7 +6,7 @@ from gpulife.backends.cpu import tiles
 from gpulife.backends.cpu.awake import UNTRACKED
 from gpulife.backends.cpu.machine import Processor, function_address
 from gpulife.backends.cpu.threads import share, threads_for
-from gpulife.backends.skipping import BAND_ROWS
+from gpulife.backends.maps import BAND_ROWS
 from gpulife.backends.stepper import Changes, Stepper
 from gpulife.backends.words import Array
 from gpulife.circuit.schedule import schedule
@@ -37,7 +37,7 @@ class CircuitStepper(Stepper):
         # An odd number of vectors, which spreads the strings over the cache's sets.
         vectors = max(4, _SCRATCH_ROW_WORDS // (self.planes * self.phases * machine.lanes)) | 1
         self.scratch_pitch = vectors * machine.lanes
-        self.tracked_depth = min(24, self.deepest // 6 * 6)
+        self.tracked_depth = min(24, self.deepest // 6 * 6) or 1
         self.tracked_runs = max(16, 2 * machine.lanes) - 2
         self._jobs: dict[tuple[range, int, int, bool], tuple[np.ndarray, int, float]] = {}
         self._sweeps: dict[bool, int] = {}
@@ -92,28 +92,21 @@ class CircuitStepper(Stepper):
         if key not in self._jobs:
             self._jobs[key] = self._plan(*key)
         job, count, work = self._jobs[key]
-        if depth == 1:
+        if depth == 1 and not changes:
             share(tiles.step_once, count, work, source, target, self.layout.record, job)
         else:
-            share(
-                tiles.step_fused,
-                count,
-                work,
-                source,
-                target,
-                self.layout.record,
-                job,
-                *(changes or UNTRACKED),
-            )
+            kernel = tiles.step_awake_once if depth == 1 else tiles.step_fused
+            share(kernel, count, work, source, target, self.layout.record, job, *(changes or UNTRACKED))
 
     def _plan(self, rows: range, depth: int, generation: int, tracked: bool) -> tuple[np.ndarray, int, float]:
         """The job's record, its number of tiles, and about how many nanoseconds it takes."""
         layout, lanes = self.layout, self.machine.lanes
         work = len(rows) * layout.row_size / lanes * (depth * self.gates / 5 + self.planes)
-        if depth == 1:
+        if tracked:
+            # A fused tile steps a run to each side, and the rest steps whole vectors.
+            tile_rows, tile_runs = BAND_ROWS, self.tracked_runs + 2 * (depth == 1)
+        elif depth == 1:
             tile_rows, tile_runs = 2, layout.runs
-        elif tracked:
-            tile_rows, tile_runs = BAND_ROWS, self.tracked_runs
         else:
             tile_rows, tile_runs = self._dense_tile(len(rows), depth, threads_for(work))
         count = -(-len(rows) // tile_rows) * -(-layout.runs // tile_runs)

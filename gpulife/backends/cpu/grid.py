@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from gpulife.backends.cpu import margins, storage
+from gpulife.backends.cpu import margins, storage, waking
 from gpulife.backends.cpu.machine import this_processor
 from gpulife.backends.cpu.threads import share
 from gpulife.backends.hashing import density_threshold
+from gpulife.backends.maps import Maps, Waking
 from gpulife.backends.margins import Gather, Wrap
 from gpulife.backends.memory import free_host_memory
 from gpulife.backends.packed import PackedGrid
@@ -63,8 +64,10 @@ class CpuGrid(PackedGrid):
         share(margins.wrap, len(self.rows), work, self.cells, self.layout.record, *plan, background)
 
     def _gather(self, plan: Gather, background: int) -> None:
-        work = 2 * len(plan.copies)
+        work = 8 * len(plan.copies)
         share(margins.gather, len(plan.words), work, self.cells, self.layout.record, *plan, background)
 
-    def _mark_margins(self, changed: Array, depth: int) -> None:
-        margins.mark_margins(self.cells, self.spare, self.layout.record, depth, changed)
+    def _spread_marks(self, maps: Maps, plan: Waking) -> None:
+        waking.cross_seams(maps.changed, plan.links)
+        work = len(maps.awake) * len(plan.offsets) * self.layout.side_runs
+        share(waking.spread_marks, maps.bands, work, maps.changed, maps.awake, plan.spread, plan.offsets)

@@ -79,6 +79,36 @@ def call(_: Any, address: Any, values: Any) -> Any:
     return types.void(types.int64, types.UniTuple(types.int64, len(values))), generate
 
 
+VECTOR_WORDS = 4  # uint32 in the vector that every processor has
+
+
+def _vectors(builder: Any, pointers: Any, offset: Any) -> list[Any]:
+    kind = ir.VectorType(I32, VECTOR_WORDS).as_pointer()
+    return [builder.bitcast(builder.gep(start, [offset]), kind) for start in pointers]
+
+
+# Loops over a few words are left scalar by Numba, or spend longer on checks than on the words.
+@intrinsic
+def copy_vector(_: Any, target: Any, source: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        into, words = _vectors(builder, arguments[:2], arguments[2])
+        builder.store(builder.load(words, align=4), into, align=4)
+
+    return types.void(target, source, types.int64), generate
+
+
+@intrinsic
+def add_differences(_: Any, total: Any, first: Any, second: Any, offset: Any) -> Any:
+    """total |= first ^ second, for a vector of words."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        places = _vectors(builder, arguments[:3], arguments[3])
+        earlier, *compared = (builder.load(place, align=4) for place in places)
+        builder.store(builder.or_(earlier, builder.xor(*compared)), places[0], align=4)
+
+    return types.void(total, first, second, types.int64), generate
+
+
 @intrinsic
 def popcount(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

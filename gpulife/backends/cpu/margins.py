@@ -7,10 +7,7 @@ import numpy as np
 from gpulife.backends.cpu.intrinsics import pointer
 from gpulife.backends.cpu.storage import task_rows
 from gpulife.backends.margins import BACKGROUND
-from gpulife.backends.skipping import BAND_ROWS, TILE_ROWS
 from gpulife.jit import helper, kernel
-
-U64 = np.uint64
 
 
 @helper
@@ -36,7 +33,6 @@ def wrap(
     task: int, tasks: int, cells: Any, record: Any, pieces: Any, margin_rows: Any, background: int
 ) -> None:
     layout = record[0]
-    whole_runs = layout.width // (32 * layout.phases)
     for plane in range(len(cells) // layout.plane_size):
         start, fill = plane * layout.plane_size, -background if plane == 0 else 0
         rows = task_rows(task, tasks, layout.rows)
@@ -51,11 +47,11 @@ def wrap(
             row += count
         for index in task_rows(task, tasks, len(margin_rows)):
             target, source = start + margin_rows[index, 0], start + margin_rows[index, 1]
-            _copy_pieces(cells, pieces, target, source, np.int64(1), layout.row_size, fill)
             for string in range(0, layout.row_size, layout.pitch):
                 into, origin = pointer(cells, target + string), pointer(cells, source + string)
-                for run in range(whole_runs):
+                for run in range(layout.runs):
                     into[run] = fill if source < 0 else origin[run]
+            _copy_pieces(cells, pieces, target, source, np.int64(1), layout.row_size, fill)
 
 
 @kernel
@@ -72,22 +68,3 @@ def gather(
                 cell = fill if source < 0 else buffer[source >> 5] >> (source & 31) & 1
                 word = word & ~(1 << bit) | cell << bit
             buffer[words[index]] = word
-
-
-@kernel
-def mark_margins(cells: Any, earlier: Any, record: Any, depth: int, changed: Any) -> None:
-    layout = record[0]
-    whole_runs = layout.width // (32 * layout.phases)
-    for y in range(-depth, layout.height + depth):
-        nearest = min(max(y, 0), layout.height - 1)
-        marks = pointer(changed, (1 + nearest // BAND_ROWS) * layout.pitch + 1)
-        tile = U64(1) << U64(nearest % BAND_ROWS // TILE_ROWS)
-        run = -1
-        while run <= layout.runs:
-            for plane in range(layout.planes):
-                offset = plane * layout.plane_size + layout.origin + y * layout.row_size + run
-                now, before = pointer(cells, offset), pointer(earlier, offset)
-                for string in range(0, layout.row_size, layout.pitch):
-                    if now[string] != before[string]:
-                        marks[run] |= tile
-            run = whole_runs if run < 0 and y == nearest else run + 1

@@ -12,7 +12,7 @@ from gpulife.backends.cpu.awake import UNTRACKED
 from gpulife.backends.cpu.machine import function_address
 from gpulife.backends.cpu.threads import share, threads_for
 from gpulife.backends.layout import Layout
-from gpulife.backends.skipping import BAND_ROWS
+from gpulife.backends.maps import BAND_ROWS
 from gpulife.backends.words import Array
 from gpulife.circuit.rows.program import Program
 from gpulife.rules import Topology
@@ -74,7 +74,7 @@ class RowStepper(shared.RowStepper):
         tile_rows, tile_runs = tracked_tile if tracked else self._cut(program, len(rows), work)
         tiles = -(-layout.runs // tile_runs) * -(-len(rows) // tile_rows)
         code = sweep, self._empty_row.ctypes.data, table.ctypes.data, lanes
-        shape = program.reach, program.stride, len(program.carries), program.lead_runs
+        shape = len(program.carries), program.lead_runs
         cut = rows.start, rows.stop, tiles, tile_rows * rows.step, tile_runs
         job = np.array([(*code, *shape, *cut)], row_tiles.JOB)
         yield lambda source, target, changes: share(

@@ -10,7 +10,7 @@ from gpulife.backends.cuda.sass import Cost, Listing, alu_count
 from gpulife.backends.cuda.tuning import fastest, remembered
 from gpulife.backends.cuda.variants import KEPT_LANES, Circuit, Variant, band_rows, warps_for
 from gpulife.backends.layout import record_type
-from gpulife.backends.skipping import BAND_ROWS
+from gpulife.backends.maps import BAND_ROWS
 from gpulife.backends.stepper import Changes, Stepper
 from gpulife.backends.words import Array
 from gpulife.rules import Rule, Topology
@@ -34,7 +34,7 @@ class CircuitStepper(Stepper):
         super().__init__(machine, rule, topology, rows)
         self.depths = [depth for depth in self.circuit.depths() if depth <= self.deepest]
         trackable = [depth for depth in self.circuit.depths(tracked=True) if depth <= self.deepest]
-        self.tracked_depth = next((depth for depth in trackable if depth % 6 == 0), 0)
+        self.tracked_depth = next((depth for depth in trackable if depth % 3 == 0), trackable[0])
         self._tuned = remembered(machine, self._kind())
         self._seconds_stepped = 0.0
         self._kernels: dict[tuple[Variant, bool], Kernel] = {}
@@ -109,6 +109,14 @@ class CircuitStepper(Stepper):
         band = band_rows(rows, self.layout.runs, variant.waves * blocks * BLOCK_THREADS // 32, variant.depth)
         return band, warps_for(rows, self.layout.runs, band)
 
+    def _cut_tracked(self, variant: Variant, rows: int) -> tuple[int, int]:
+        """Bands divide those of the maps, and are so short that a few awake tiles fill the device."""
+        blocks = self.machine.multiprocessors * self._kernel(variant, True).blocks_per_multiprocessor
+        band, strips = BAND_ROWS, -(-self.layout.runs // KEPT_LANES)
+        while band > 16 * max(2, variant.depth) and rows // band * strips < 4 * blocks * BLOCK_THREADS // 32:
+            band //= 2
+        return band, -(-rows // band) * strips
+
     def _launch(
         self,
         variant: Variant,
@@ -119,10 +127,7 @@ class CircuitStepper(Stepper):
         changes: Changes | None,
     ) -> None:
         kernel = self._kernel(variant, changes is not None)
-        if changes:
-            band, warps = BAND_ROWS, -(-len(rows) // BAND_ROWS) * -(-self.layout.runs // KEPT_LANES)
-        else:
-            band, warps = self._cut(variant, len(rows))
+        band, warps = (self._cut_tracked if changes else self._cut)(variant, len(rows))
         job = np.array([(rows.start, rows.stop, band, *self.edges(generation), 2, 2**31)], _PASS)
         kernel(32 * warps, source, target, self.layout.record, job, *(changes or self._no_changes))
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpulife.backends.cuda.device import Device
 from gpulife.backends.hashing import density_threshold
+from gpulife.backends.maps import Maps, Waking
 from gpulife.backends.margins import Gather, Wrap
 from gpulife.backends.packed import PackedGrid
 from gpulife.backends.stepper import Changes
@@ -19,7 +20,7 @@ _LONGEST_QUEUE = 0.1
 class CudaGrid(PackedGrid):
     backend = "cuda"
     machine: Device
-    fewest_cells_to_track = 2**27  # below this a pass takes little longer than its launches
+    fewest_cells_to_track = 2**29  # below this a pass takes little longer than its launches
 
     def __init__(self, rule: Rule, topology: Topology, band: range | None = None) -> None:
         self.machine = self._device()
@@ -93,7 +94,7 @@ class CudaGrid(PackedGrid):
         self.machine.spread("margins.cu", kernel, items, self.cells, self.layout.record, planes, *arguments)
 
     def _wrap(self, plan: Wrap, background: int) -> None:
-        items = max(len(self.rows), len(plan.rows) * self.layout.row_size)
+        items = max(len(self.rows), len(plan.rows) * self.layout.runs)
         self._over_margins(
             "wrap", items, plan.pieces, len(plan.pieces), plan.rows, len(plan.rows), background
         )
@@ -103,10 +104,18 @@ class CudaGrid(PackedGrid):
             "gather", len(plan.words), plan.words, len(plan.words), plan.starts, plan.copies, background
         )
 
-    def _mark_margins(self, changed: Array, depth: int) -> None:
-        items = max(3 * len(self.rows), 2 * depth * self.layout.pitch)
+    def _spread_marks(self, maps: Maps, plan: Waking) -> None:
+        links, offsets, spread = plan
+        self.machine.spread("waking.cu", "cross_seams", len(links), maps.changed, links, len(links))
         self.machine.spread(
-            "margins.cu", "mark_margins", items, self.cells, self.spare, self.layout.record, depth, changed
+            "waking.cu",
+            "spread_marks",
+            maps.awake.size,
+            maps.changed,
+            maps.awake,
+            spread,
+            offsets,
+            len(offsets),
         )
 
 

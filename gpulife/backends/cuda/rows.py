@@ -9,7 +9,7 @@ from gpulife.backends import rows as shared
 from gpulife.backends.cuda.device import BLOCK_THREADS, Kernel
 from gpulife.backends.cuda.sass import Cost, Listing, alu_count
 from gpulife.backends.layout import record_type
-from gpulife.backends.skipping import BAND_ROWS
+from gpulife.backends.maps import BAND_ROWS
 from gpulife.backends.stepper import Changes
 from gpulife.backends.words import Array
 from gpulife.circuit.rows.emit_cuda import emit_cuda

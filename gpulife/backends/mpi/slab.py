@@ -9,12 +9,13 @@ from typing import Any, Self
 import numpy as np
 from mpi4py import MPI
 
+from gpulife.backends.maps import BAND_ROWS
 from gpulife.backends.margins import Wrap
 from gpulife.backends.mpi.bands import Bands
 from gpulife.backends.mpi.halos import Halo, carrier_for, stored_layers
 from gpulife.backends.mpi.ranks import MpiRanks, poll
 from gpulife.backends.packed import PackedGrid
-from gpulife.backends.skipping import BAND_ROWS, Tracker
+from gpulife.backends.skipping import Tracker
 from gpulife.backends.stepper import Changes, Stepper
 from gpulife.rules import Rule, Topology
 
@@ -30,8 +31,8 @@ class _SharedTracker(Tracker):
         super().__init__(stepper, xp)
         self._ranks = ranks
 
-    def _awake_share(self, bands: np.ndarray) -> float:
-        return max(self._ranks.gathered(super()._awake_share(bands)))
+    def _awake_share(self, *arguments: Any) -> float:
+        return max(self._ranks.gathered(super()._awake_share(*arguments)))
 
 
 class Slab(PackedGrid):
@@ -75,10 +76,13 @@ class Slab(PackedGrid):
                 self.prepare(generations)
             # Each rank tunes its kernel alone, so they may favour different depths.
             depths = [self.stepper.depth_for(most) for most in range(1, self.stepper.deepest + 2)]
-            calls, favoured = zip(
-                *self.team.gathered(((self.generation, generations, self.skipping), depths)), strict=True
+            call = self.generation, generations, self.skipping
+            calls, favoured, histories = zip(
+                *self.team.gathered((call, depths, self.tracker.history)), strict=True
             )
             self.team.require_same("their generation, how far to step, or skipping", calls)
+            if len(set(histories)) > 1:  # some were edited
+                self.tracker.forget()
             self._depths = [min(choices) for choices in zip(*favoured, strict=True)]
             self._seconds_waited, started = 0.0, time.perf_counter()
             super().step(generations)
@@ -99,14 +103,22 @@ class Slab(PackedGrid):
         return self._depths[min(generations, len(self._depths)) - 1]
 
     def _plan_margins(self, depth: int) -> Wrap:
-        """All but the layers that other ranks send."""
+        plan, is_sent = self._whole_plan(depth)
+        return plan._replace(rows=plan.rows[~is_sent])
+
+    def _foreign_rows(self, depth: int) -> np.ndarray:
+        plan, is_sent = self._whole_plan(depth)
+        return plan.rows[is_sent, 0]
+
+    def _whole_plan(self, depth: int) -> tuple[Wrap, np.ndarray]:
+        """The margins as if this were the only rank, and which of their rows other ranks send."""
         plan = super()._plan_margins(depth)
         assert isinstance(plan, Wrap)
         origin, layer_size = stored_layers(self.layout)
         layers, held = (plan.rows[:, 0] - origin) // layer_size, self.bands.held[self.team.rank]
         is_own = (layers >= held.start) & (layers < held.stop)
         is_beyond = (layers < 0) | (layers >= self.bands.layers)
-        return plan._replace(rows=plan.rows[is_own if self.bands.wraps else is_beyond])
+        return plan, ~(is_own if self.bands.wraps else is_beyond)
 
     def _halo(self, generations: int) -> Halo:
         if generations not in self._halos:
@@ -125,8 +137,6 @@ class Slab(PackedGrid):
         self.synchronize()
         requests = halo.post()
         interior = self._interior(depth, BAND_ROWS if changes else 2)
-        if changes and interior:
-            self._mark_margins(changes.before, 0)
         if self.xp is np and len(interior) > _WORTH_A_PAUSE:
             # A large message starts to move only when its receiver next calls MPI. A GPU's host is free to.
             advance(interior[: _WORTH_A_PAUSE // 2])
@@ -136,15 +146,13 @@ class Slab(PackedGrid):
             advance(interior)
         self._wait(requests)
         halo.unload(self.cells)
-        if changes:
-            self._mark_margins(changes.before, depth * self.rule.reach)
         advance(span[: interior.start])
         advance(span[interior.stop :])
 
     def _interior(self, depth: int, unit: int) -> range:
         """The rows of the span that no halo can reach in a pass, cut where a stepper may start and stop."""
         layout = self.layout
-        edge = layout.slice_size // layout.row_size if layout.slices else depth * self.rule.reach
+        edge = layout.slice_rows if layout.slices else depth * self.rule.reach
         rows = range(-(-edge // unit) * unit, (len(layout.span) - edge) // unit * unit)
         return rows if len(rows) >= _WORTH_OVERLAPPING * edge else range(0)
 

@@ -33,7 +33,7 @@ class Pass(NamedTuple):
 def plan_passes(
     rule: Rule, height: int, gates: GateSet, circuit: Callable[[Rule], Stencil | None]
 ) -> list[Pass]:
-    """In a mixed world, the first member writes every cell, and each later one those of its own region.
+    """In a mixed world, each member writes the cells of its own region, and the first copies the regions.
 
     `circuit` gives the stencil that a member is to use, if any.
     """
@@ -82,12 +82,10 @@ def _outputs(builder: RowBuilder, rule: Rule, region: int, results: Planes) -> l
     for x, planes in enumerate(results):
         planes = planes + [builder.constants[0]] * (rule.planes - len(planes))
         regions = [builder.step(Word(rule.planes + plane, 0, x, 0)) for plane in range(rule.region_planes)]
-        if region:
-            inside = builder.toggled(regions, False, [region, region + 1][: (1 << len(regions)) - region])
+        if regions:
+            edges = [region, region + 1][: (1 << len(regions)) - region]
+            inside = builder.toggled(regions, not region, [edge for edge in edges if edge])
             earlier = (builder.step(Word(plane, 0, x, 0, of_target=True)) for plane in range(rule.planes))
-            by_phase.append(
-                [builder.gate(SELECT, inside, *pair) for pair in zip(planes, earlier, strict=True)]
-            )
-        else:
-            by_phase.append(planes + regions)
+            planes = [builder.gate(SELECT, inside, *pair) for pair in zip(planes, earlier, strict=True)]
+        by_phase.append(planes if region else planes + regions)
     return [signal for plane in zip(*by_phase, strict=True) for signal in plane]

@@ -29,6 +29,7 @@ def test_every_kernel_compiles(architecture):
         life.text(Variant(16)),
         bounded.text(Variant(6, multiplies=True), tracked=True),
         solid.text(Variant(1)),
+        solid.text(Variant(1), tracked=True),
     )
     for source in [
         *map(kernel_source, WITHOUT_VARIANTS),
