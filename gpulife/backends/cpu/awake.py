@@ -1,37 +1,28 @@
-"""Cutting a job into tiles, and those into the parts that a map (backends/maps.py) has awake, in Numba."""
+"""Running a stepping kernel on the awake tiles of a map (backends/maps.py), and marking those that change.
+
+kernels/skipping.cuh is the twin. The stepping kernels know nothing of maps, so a run that skips nothing does
+not wait for this to compile.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpulife.backends.cpu.cutting import Tile, tile_of
 from gpulife.backends.cpu.intrinsics import (
+    VECTOR_WORDS,
+    add_differences,
+    address_of,
+    copy_vector,
     pointer,
     popcount,
+    prefetch,
 )
+from gpulife.backends.cpu.storage import last_run_mask
 from gpulife.backends.maps import BAND_ROWS, TILE_ROWS
-from gpulife.backends.stepper import Changes
 from gpulife.jit import helper, inlined
 
-U64 = np.uint64
-
-UNTRACKED = Changes(*np.zeros((2, 0), U64))
-
-
-class Tile(NamedTuple):
-    top: int
-    rows: int
-    left: int
-    runs: int
-
-
-@helper
-def tile_of(job: Any, number: int, runs: int, narrowest: int) -> Tile:
-    """One of a job's tiles. The last of a row takes runs from the one before, if it would be too narrow."""
-    strips = -(-runs // job.tile_runs)
-    top, strip = job.top + number // strips * job.tile_rows, number % strips
-    left = min(strip * job.tile_runs, runs - narrowest)
-    right = runs if strip + 1 == strips else min((strip + 1) * job.tile_runs, runs - narrowest)
-    return Tile(top, min(job.tile_rows, job.bottom - top), left, right - left)
+U32, U64 = np.uint32, np.uint64
 
 
 @helper
@@ -41,7 +32,7 @@ def _bits(word: Any) -> Any:
 
 @helper
 def _trimmed(tile: Tile, awake: Any, stretch: Any, unit: int) -> Tile:
-    """The part of a band's tile that covers one stretch of its awake rows."""
+    """The part of a band's tile that covers a stretch of its awake rows, widened to whole units."""
     start = TILE_ROWS * _bits(~stretch & stretch - U64(1))
     stop = min(tile.rows, start + TILE_ROWS * _bits(stretch))
     low, high = 0, tile.runs - 1
@@ -53,22 +44,97 @@ def _trimmed(tile: Tile, awake: Any, stretch: Any, unit: int) -> Tile:
     return Tile(tile.top + start, stop - start, tile.left + min(low, tile.runs - runs), runs)
 
 
-@inlined
-def awake_parts(layout: Any, tile: Tile, awake: Any, unit: int) -> Any:
-    """What to step of a tile, as rows of (top, rows, left, runs).
+class _Words(NamedTuple):
+    """Where a part's words lie in an array."""
 
-    With no map that is all of it. With one, the tile is a band tall, and each awake stretch is a part,
-    widened within the tile to a multiple of `unit` runs.
-    """
-    parts, count = np.empty((32, 4), np.int64), 0
-    own, pending = pointer(awake, tile.top // BAND_ROWS * layout.pitch + tile.left), U64(len(awake) == 0)
-    for run in range(tile.runs if len(awake) else 0):
-        pending |= own[run]
-    while pending:
-        stretch = pending & ~(pending + (pending & ~pending + U64(1)))
-        pending ^= stretch
-        part = _trimmed(tile, own, stretch, unit) if len(awake) else tile
-        for field in range(4):
-            parts[count, field] = part[field]
-        count += part.rows > 0
-    return parts[:count]
+    corner: int
+    string_size: int
+    plane_size: int
+
+
+@helper
+def _string(array: Any, words: _Words, plane: int, string: int) -> Any:
+    return pointer(array, words.corner + plane * words.plane_size + string * words.string_size)
+
+
+@helper
+def _keep(source: Any, target: Any, stored: _Words, kept: Any, layout: Any, part: Tile) -> _Words:
+    """Copy what the step will overwrite, and call for what it will read."""
+    strings = part.rows * layout.phases
+    copied = _Words(0, part.runs, strings * part.runs)
+    for plane in range(layout.planes):
+        for string in range(strings):
+            offset = stored.corner + plane * stored.plane_size + string * stored.string_size
+            prefetch(address_of(source, offset))
+            prefetch(address_of(source, offset + part.runs))
+            for run in range(0, part.runs, VECTOR_WORDS):
+                copy_vector(_string(kept, copied, plane, string), pointer(target, offset), run)
+    return copied
+
+
+@helper
+def _mark(
+    new: Any, new_words: _Words, old: Any, old_words: _Words, layout: Any, part: Tile, total: Any, marks: Any
+) -> None:
+    """Mark the tiles in which the cells differ. `total` is scratch memory, for one string."""
+    last = layout.runs - 1 - part.left
+    for top in range(0, part.rows, TILE_ROWS):
+        tile = U64(1) << U64((part.top + top) % BAND_ROWS // TILE_ROWS)
+        in_slice = (part.top + top) % layout.slice_rows
+        for phase in range(layout.phases):
+            for run in range(part.runs):
+                total[run] = 0
+            for row in range(min(TILE_ROWS, part.rows - top)):
+                is_margin = layout.height <= in_slice + row < layout.slice_rows
+                string = (top + row) * layout.phases + phase
+                for plane in range(0 if is_margin else layout.planes):
+                    strings = _string(new, new_words, plane, string), _string(old, old_words, plane, string)
+                    for run in range(0, part.runs, VECTOR_WORDS):
+                        add_differences(total, strings[0], strings[1], run)
+            if last < part.runs:
+                total[last] &= last_run_mask(layout, phase)
+            for run in range(min(part.runs, last + 1)):
+                marks[run] |= tile if total[run] else U64(0)
+
+
+@inlined
+def step_awake(
+    step: Any,
+    task: int,
+    tasks: int,
+    source: Any,
+    target: Any,
+    record: Any,
+    jobs: Any,
+    awake: Any,
+    changed: Any,
+) -> None:
+    """The job's tiles are a band tall. Each stretch of awake rows in one becomes a job for `step`."""
+    layout, job, parts = record[0], jobs[0], jobs.copy()
+    kept = np.empty(BAND_ROWS * layout.planes * layout.phases * job.tile_runs + VECTOR_WORDS, U32)
+    differences = np.empty(job.tile_runs + VECTOR_WORDS, U32)
+    for number in range(task, job.tiles, tasks):
+        tile = tile_of(job, number)
+        band = tile.top // BAND_ROWS * layout.pitch
+        own, pending = pointer(awake, band + tile.left), U64(0)
+        for run in range(tile.runs):
+            pending |= own[run]
+        while pending:
+            stretch = pending & ~(pending + (pending & ~pending + U64(1)))
+            pending ^= stretch
+            part = _trimmed(tile, own, stretch, job.unit)
+            if part.rows <= 0:
+                break
+            alone = parts[0]
+            alone.top, alone.bottom, alone.tiles = part.top, part.top + part.rows, 1
+            alone.left, alone.right = part.left, part.left + part.runs
+            stored = _Words(
+                layout.origin + part.top * layout.row_size + part.left, layout.pitch, layout.plane_size
+            )
+            old, old_words = source, stored
+            if job.depth % 2:
+                old, old_words = kept, _keep(source, target, stored, kept, layout, part)
+            # Numba would compile the kernel again for plain constants.
+            step(np.int64(0), np.int64(1), source, target, record, parts)
+            marks = pointer(changed, band + part.left)
+            _mark(target, stored, old, old_words, layout, part, pointer(differences, 0), marks)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpulife.backends.cpu import tiles
-from gpulife.backends.cpu.awake import UNTRACKED
+from gpulife.backends.cpu.cutting import Cut
 from gpulife.backends.cpu.machine import Processor, function_address
 from gpulife.backends.cpu.threads import share, threads_for
 from gpulife.backends.maps import BAND_ROWS
@@ -92,28 +92,30 @@ class CircuitStepper(Stepper):
         if key not in self._jobs:
             self._jobs[key] = self._plan(*key)
         job, count, work = self._jobs[key]
-        if depth == 1 and not changes:
-            share(tiles.step_once, count, work, source, target, self.layout.record, job)
+        if depth == 1:
+            kernel = tiles.step_once_awake if changes else tiles.step_once
         else:
-            kernel = tiles.step_awake_once if depth == 1 else tiles.step_fused
-            share(kernel, count, work, source, target, self.layout.record, job, *(changes or UNTRACKED))
+            kernel = tiles.step_fused_awake if changes else tiles.step_fused
+        share(kernel, count, work, source, target, self.layout.record, job, *(changes or ()))
 
     def _plan(self, rows: range, depth: int, generation: int, tracked: bool) -> tuple[np.ndarray, int, float]:
         """The job's record, its number of tiles, and about how many nanoseconds it takes."""
         layout, lanes = self.layout, self.machine.lanes
         work = len(rows) * layout.row_size / lanes * (depth * self.gates / 5 + self.planes)
+        # A fused tile steps a run to each side in scratch memory. A single generation writes whole vectors.
+        unit = lanes if depth == 1 else 1
+        runs = max(layout.runs, unit)
         if tracked:
-            # A fused tile steps a run to each side, and the rest steps whole vectors.
             tile_rows, tile_runs = BAND_ROWS, self.tracked_runs + 2 * (depth == 1)
         elif depth == 1:
-            tile_rows, tile_runs = 2, layout.runs
+            tile_rows, tile_runs = 2, runs
         else:
             tile_rows, tile_runs = self._dense_tile(len(rows), depth, threads_for(work))
-        count = -(-len(rows) // tile_rows) * -(-layout.runs // tile_runs)
+        cut = Cut.of(depth, rows, runs, unit, tile_rows, tile_runs)
         chunk_rows = 2 * max(8, _CACHED_WORDS // (2 * self.planes * layout.phases * (tile_runs + 2)))
-        code = self._sweep(depth > 1), lanes, depth, self.planes, self.scratch_pitch
-        cut = rows.start, rows.stop, count, tile_rows, tile_runs, chunk_rows, self._is_ring(self.phases)
-        return np.array([(*code, *cut, *self.edges(generation))], tiles.JOB), count, work
+        code = self._sweep(depth > 1), lanes, self.planes, self.scratch_pitch, chunk_rows
+        job = *cut, *code, self._is_ring(self.phases), *self.edges(generation)
+        return np.array([job], tiles.JOB), cut.tiles, work
 
     def _dense_tile(self, rows: int, depth: int, threads: int) -> tuple[int, int]:
         """The rows and runs of even tiles that fill whole vectors, and come out level among the threads."""

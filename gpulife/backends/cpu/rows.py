@@ -8,7 +8,7 @@ import numpy as np
 
 from gpulife.backends import rows as shared
 from gpulife.backends.cpu import row_tiles
-from gpulife.backends.cpu.awake import UNTRACKED
+from gpulife.backends.cpu.cutting import Cut
 from gpulife.backends.cpu.machine import function_address
 from gpulife.backends.cpu.threads import share, threads_for
 from gpulife.backends.layout import Layout
@@ -48,9 +48,7 @@ class RowStepper(shared.RowStepper):
 
     def prepare(self, source: Array, target: Array, generations: int, tune: bool) -> None:
         super().prepare(source, target, generations, tune)
-        nothing = np.zeros(1, row_tiles.JOB)
-        nothing["tile_runs"] = 1
-        row_tiles.step_tiles(0, 1, source, target, self.layout.record, nothing, *UNTRACKED)
+        row_tiles.step_tiles(0, 1, source, target, self.layout.record, np.zeros(1, row_tiles.JOB))
 
     def _cut(self, program: Program, rows: int, work: float) -> tuple[int, int]:
         """The rows and runs of a tile. For more threads, tiles are split along the side that wastes less."""
@@ -72,11 +70,10 @@ class RowStepper(shared.RowStepper):
         work = (len(rows) + program.lead_rows) * layout.row_size / lanes * program.operations / 4
         tracked_tile = BAND_ROWS // rows.step, self.tracked_runs
         tile_rows, tile_runs = tracked_tile if tracked else self._cut(program, len(rows), work)
-        tiles = -(-layout.runs // tile_runs) * -(-len(rows) // tile_rows)
-        code = sweep, self._empty_row.ctypes.data, table.ctypes.data, lanes
-        shape = len(program.carries), program.lead_runs
-        cut = rows.start, rows.stop, tiles, tile_rows * rows.step, tile_runs
-        job = np.array([(*code, *shape, *cut)], row_tiles.JOB)
+        cut = Cut.of(1, rows, layout.min_runs, lanes, tile_rows * rows.step, tile_runs)
+        code = sweep, self._empty_row.ctypes.data, table.ctypes.data, len(program.carries), program.lead_runs
+        job = np.array([(*cut, *code)], row_tiles.JOB)
+        kernel = row_tiles.step_tiles_awake if tracked else row_tiles.step_tiles
         yield lambda source, target, changes: share(
-            row_tiles.step_tiles, tiles, work, source, target, layout.record, job, *(changes or UNTRACKED)
+            kernel, cut.tiles, work, source, target, layout.record, job, *(changes or ())
         )

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from gpulife.backends.cpu.awake import Tile, awake_parts, tile_of
+from gpulife.backends.cpu.awake import step_awake
+from gpulife.backends.cpu.cutting import Cut, Tile, tile_of
 from gpulife.backends.cpu.intrinsics import address_of, call, pointer, prefetch
-from gpulife.backends.cpu.marking import compare, keep_tile, mark_row, mark_tile, no_differences, room_to_keep
 from gpulife.backends.cpu.storage import last_run_mask
 from gpulife.backends.layout import record_type
 from gpulife.jit import helper, inlined, kernel
@@ -20,8 +20,8 @@ from gpulife.jit import helper, inlined, kernel
 U32 = np.uint32
 
 JOB = record_type(
-    *("sweep", "lanes", "depth", "planes", "scratch_pitch"),
-    *("top", "bottom", "tiles", "tile_rows", "tile_runs", "chunk_rows"),
+    *Cut._fields,
+    *("sweep", "lanes", "planes", "scratch_pitch", "chunk_rows"),
     "ring",  # whether a whole row is whole runs, joined end to end
     *("plane_height", "background", "next_background"),  # Stepper.edges
 )
@@ -33,33 +33,12 @@ _LINE = 16  # uint32 in a cache line, and in the widest vector
 def step_once(task: int, tasks: int, source: Any, target: Any, record: Any, jobs: Any) -> None:
     layout, job = record[0], jobs[0]
     strides = 4 * layout.pitch, 4 * layout.row_size, 4 * layout.plane_size, 4 * layout.slice_size
-    pairs, runs = (job.bottom - job.top + 1) // 2, max(layout.runs, job.lanes)
+    pairs, runs = (job.bottom - job.top + 1) // 2, job.right - job.left
     first, last = task * pairs // tasks, (task + 1) * pairs // tasks
     for pair in range(first, last, job.chunk_rows // 2):
-        start, count = (
-            layout.origin + (job.top + 2 * pair) * layout.row_size,
-            min(job.chunk_rows // 2, last - pair),
-        )
+        start = layout.origin + (job.top + 2 * pair) * layout.row_size + job.left
+        count = min(job.chunk_rows // 2, last - pair)
         call(job.sweep, (address_of(source, start), address_of(target, start), count, runs, *strides))
-
-
-@kernel
-def step_awake_once(
-    task: int, tasks: int, source: Any, target: Any, record: Any, jobs: Any, awake: Any, changed: Any
-) -> None:
-    layout, job = record[0], jobs[0]
-    strides = 4 * layout.pitch, 4 * layout.row_size, 4 * layout.plane_size, 4 * layout.slice_size
-    kept, differences = room_to_keep(layout, job, job.chunk_rows), no_differences(layout, job)
-    for number in range(task, job.tiles, tasks):
-        tile = tile_of(job, number, max(layout.runs, job.lanes), job.lanes)
-        for top, rows, left, runs in awake_parts(layout, tile, awake, job.lanes):
-            for row in range(top, top + rows, job.chunk_rows):
-                chunk = Tile(row, min(job.chunk_rows, top + rows - row), left, runs)
-                corner = layout.origin + row * layout.row_size + left
-                keep_tile(source, target, layout, chunk, kept)
-                ends = address_of(source, corner), address_of(target, corner)
-                call(job.sweep, (*ends, (chunk.rows + 1) // 2, runs, *strides))
-                mark_tile(target, layout, chunk, kept, differences, changed)
 
 
 @helper
@@ -93,9 +72,7 @@ def _join_ends(buffer: Any, phases: int, pitch: int, runs: int, start: int, stop
 
 
 @inlined
-def _step_tile(
-    source: Any, target: Any, scratch: Any, layout: Any, job: Any, tile: Tile, differences: Any, changed: Any
-) -> None:
+def _step_tile(source: Any, target: Any, scratch: Any, layout: Any, job: Any, tile: Tile) -> None:
     depth, phases, pitch = job.depth, layout.phases, job.scratch_pitch
     # A ring needs no runs stepped beside it: copying two words a row joins its ends.
     is_ring = job.ring and tile.runs == layout.runs
@@ -158,29 +135,34 @@ def _step_tile(
                     )
 
         result = second if depth % 2 else first
-        for row in range(max(depth, chunk - depth), min(depth + tile.rows, end - depth)):
-            for plane in range(job.planes):
+        for plane in range(job.planes):
+            for row in range(max(depth, chunk - depth), min(depth + tile.rows, end - depth)):
                 for phase in range(phases):
                     offset = corner + plane * layout.plane_size + (row * phases + phase) * layout.pitch + 1
                     new = pointer(scratch, result + row * row_size + (plane * phases + phase) * pitch + 1)
                     cells = pointer(target, offset)
-                    if len(changed):
-                        old = cells if depth % 2 else pointer(source, offset)
-                        compare(new, old, tile.runs, phase, differences)
                     for run in range(tile.runs):
                         cells[run] = new[run]
-            if len(changed):
-                mark_row(differences, layout, tile, tile.top - depth + row, changed)
 
 
 @kernel
-def step_fused(
-    task: int, tasks: int, source: Any, target: Any, record: Any, jobs: Any, awake: Any, changed: Any
-) -> None:
+def step_fused(task: int, tasks: int, source: Any, target: Any, record: Any, jobs: Any) -> None:
     layout, job = record[0], jobs[0]
     buffer_size = (job.tile_rows + 2 * job.depth) * job.planes * layout.phases * job.scratch_pitch
-    scratch, differences = np.empty(2 * buffer_size + 2048, U32), no_differences(layout, job)
+    scratch = np.empty(2 * buffer_size + 2048, U32)
     for number in range(task, job.tiles, tasks):
-        for top, rows, left, runs in awake_parts(layout, tile_of(job, number, layout.runs, 1), awake, 1):
-            part = Tile(top, rows, left, runs)
-            _step_tile(source, target, scratch, layout, job, part, differences, changed)
+        _step_tile(source, target, scratch, layout, job, tile_of(job, number))
+
+
+@kernel
+def step_once_awake(
+    task: int, tasks: int, source: Any, target: Any, record: Any, jobs: Any, awake: Any, changed: Any
+) -> None:
+    step_awake(step_once, task, tasks, source, target, record, jobs, awake, changed)
+
+
+@kernel
+def step_fused_awake(
+    task: int, tasks: int, source: Any, target: Any, record: Any, jobs: Any, awake: Any, changed: Any
+) -> None:
+    step_awake(step_fused, task, tasks, source, target, record, jobs, awake, changed)

@@ -1,0 +1,41 @@
+"""How a job of stepping is cut into tiles."""
+
+from typing import Any, NamedTuple
+
+from gpulife.jit import helper
+
+
+class Cut(NamedTuple):
+    """The first fields of every job's record."""
+
+    depth: int
+    top: int
+    bottom: int
+    left: int
+    right: int  # in runs
+    unit: int  # the fewest runs that the kernel can step
+    tiles: int
+    tile_rows: int
+    tile_runs: int
+
+    @classmethod
+    def of(cls, depth: int, rows: range, runs: int, unit: int, tile_rows: int, tile_runs: int) -> "Cut":
+        tiles = -(-(rows.stop - rows.start) // tile_rows) * -(-runs // tile_runs)
+        return cls(depth, rows.start, rows.stop, 0, runs, unit, tiles, tile_rows, tile_runs)
+
+
+class Tile(NamedTuple):
+    top: int
+    rows: int
+    left: int
+    runs: int
+
+
+@helper
+def tile_of(job: Any, number: int) -> Tile:
+    """The last tile of a row takes runs from the one before, if it would be narrower than a unit."""
+    strips = -((job.left - job.right) // job.tile_runs)
+    top, strip = job.top + number // strips * job.tile_rows, number % strips
+    start, latest = job.left + strip * job.tile_runs, job.right - job.unit
+    left, right = min(start, latest), job.right if strip + 1 == strips else min(start + job.tile_runs, latest)
+    return Tile(top, min(job.tile_rows, job.bottom - top), left, right - left)
