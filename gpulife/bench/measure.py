@@ -40,6 +40,8 @@ class Timing:
     ranks: int = 1
     halo_share: float | None = None  # of the time, that the average rank spent waiting on halos
     halo_bytes: int | None = None  # that a rank sends in a full pass
+    effective_generations: int | None = None
+    effective_rate: float | None = None  # over those, with settled tiles skipped but counted as updated
 
     @property
     def rate(self) -> float:
@@ -70,6 +72,8 @@ class Timing:
             "halo_bytes": self.halo_bytes,
             "agrees_with": self.compared(agreed=True),
             "differs_from": self.compared(agreed=False),
+            "effective_generations": self.effective_generations,
+            "effective_cell_updates_per_second": self.effective_rate,
         }
 
 
@@ -96,8 +100,12 @@ def benchmark(
     seconds: float,
     say: Callable[[str], None],
     ranks: Ranks = ALONE,
+    effective: int | None = None,
 ) -> Results:
-    """Step for about `seconds` for each figure. An empty choice stands for the default one."""
+    """Step for about `seconds` for each figure. An empty choice stands for the default one.
+
+    Backends that skip settled tiles also step the soup to generation `effective`, skipping them.
+    """
     if ranks.size > 1:
         if alone := [name for name in engines if name in (golly.NAME, "numpy")]:
             raise ranks.cannot_split(alone[0], "time cpu or cuda")
@@ -114,7 +122,7 @@ def benchmark(
                 timed = (
                     _time_golly(case, seconds)
                     if engine == golly.NAME
-                    else _time(case, engine, seconds, done, ranks)
+                    else _time(case, engine, seconds, done, ranks, effective)
                 )
                 done += [timed] if timed else []
             except (GridTooLarge, RuleError, Unsplittable) as error:
@@ -159,7 +167,12 @@ def _time_golly(case: Case, seconds: float) -> tuple[Timing, str] | None:
 
 
 def _time(
-    case: Case, backend: str, seconds: float, slower: list[tuple[Timing, str]], ranks: Ranks
+    case: Case,
+    backend: str,
+    seconds: float,
+    slower: list[tuple[Timing, str]],
+    ranks: Ranks,
+    effective: int | None,
 ) -> tuple[Timing, str]:
     universe = case.soup(backend, ranks)
     grid, own = universe.grid, universe.grid.local
@@ -200,6 +213,10 @@ def _time(
     if backend != "numpy" and "numpy" not in timing.agreement and has_window:
         with contextlib.suppress(RuleError):  # a mixed world's regions may not fit a window
             timing.agreement["numpy (a window)"] = _window_agrees(universe, step_fresh_soup)
+    if effective and isinstance(own, PackedGrid):
+        grid.skipping = True
+        timing.effective_generations = effective
+        timing.effective_rate = case.cells * effective / step_fresh_soup(effective)
     return timing, fingerprint
 
 

@@ -42,6 +42,10 @@ def bench(
     duration: Annotated[
         str, typer.Option("--time", metavar="TIME", help="About how long to step for each figure.")
     ] = "0.3s",
+    effective: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Also time N generations with settled tiles skipped."),
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save the results as .json or .csv.")
     ] = None,
@@ -59,7 +63,14 @@ def bench(
     from gpulife.bench.plot import draw_bench
 
     results = benchmark(
-        rules or [], families or [], sizes or [], backends or [], seconds, Progress().say, job.ranks()
+        rules or [],
+        families or [],
+        sizes or [],
+        backends or [],
+        seconds,
+        Progress().say,
+        job.ranks(),
+        effective,
     )
     record = results.record()
     if as_json:
@@ -81,6 +92,8 @@ def bench(
 
 
 def _table(timings: "list[Timing]") -> tables.Table:
+    has_effective = any(timing.effective_rate for timing in timings)
+
     def row(timing: "Timing") -> list[object]:
         rivals = [other.rate for other in timings if other.case is timing.case]
         wrong = timing.compared(agreed=False)
@@ -91,6 +104,7 @@ def _table(timings: "list[Timing]") -> tables.Table:
             rate_text(timing.rate).rjust(9),
             f"{timing.rate / min(rivals):,.0f}x".rjust(8) if timing.rate >= 1.5 * min(rivals) else "",
             "" if timing.share is None else f"{timing.share:8.0%}",
+            *[rate_text(timing.effective_rate).rjust(9) if timing.effective_rate else ""] * has_effective,
             *([] if timing.halo_share is None else [f"{timing.halo_share:9.1%}"]),
             f"NO: differs from {wrong}" if wrong else timing.compared(agreed=True) or "(not compared)",
         ]
@@ -99,9 +113,10 @@ def _table(timings: "list[Timing]") -> tables.Table:
         "rule",
         "size",
         "backend",
-        "updates/s",
+        "dense updates/s" if has_effective else "updates/s",
         "speed-up",
         "of limit",
+        *["effective, skipping"] * has_effective,
         *["halo wait"] * (timings[0].ranks > 1),
         "agrees with",
     ]

@@ -28,6 +28,18 @@ def test_the_table_json_and_plot_hold_the_same_figures(tmp_path, capsys):
     assert "B3/S23, by size" in (tmp_path / "b.svg").read_text()
 
 
+def test_the_effective_rate_is_labelled_and_stands_beside_the_dense_one(tmp_path, capsys, monkeypatch):
+    calls, step = [], CpuGrid.step
+    monkeypatch.setattr(CpuGrid, "step", lambda grid, n: (calls.append((n, grid.skipping)), step(grid, n)))
+    assert bench(f"-r Life -s 64 -b cpu -b numpy --effective 777 -o {tmp_path}/b.json") == 0
+    cpu, reference = json.loads((tmp_path / "b.json").read_text())["results"]
+    assert [generations for generations, skipping in calls if skipping][-1] == 777
+    assert cpu["effective_generations"] == 777
+    assert cpu["effective_cell_updates_per_second"] not in (None, cpu["cell_updates_per_second"])
+    assert reference["effective_cell_updates_per_second"] is None
+    assert "effective" in capsys.readouterr().out
+
+
 def test_a_grid_with_no_rival_is_checked_on_a_window(tmp_path):
     assert bench(f"-r Life -s 300x260 -b cpu -o {tmp_path}/b.csv") == 0
     (row,) = csv.DictReader((tmp_path / "b.csv").read_text().splitlines())
