@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpulife.analysis import labelling, sparse
-from gpulife.analysis.objects import Objects, Physics, expanded, points_of
-from gpulife.analysis.sparse import HASH, LEFT, PERIOD, SHAPE, START, STOP, TOP
-from gpulife.analysis.tiles import Area, Plane
+from gpulife.analysis import labelling, separation, sparse
+from gpulife.analysis.objects import Objects, Physics, expanded
+from gpulife.analysis.separation import HASH, LEFT, PERIOD, SHAPE, START, STOP, TOP
+from gpulife.analysis.tiles import Area, Plane, painted
 
 
 class Look(NamedTuple):
@@ -22,6 +22,7 @@ SHORT_PERIOD = 4
 GLANCE = Look((1,) * SHORT_PERIOD, sparse.LARGEST, 30, 12)
 STARE = Look((1,) * SHORT_PERIOD + (7,) * 28 + (5,) * 8, 192, sparse.LONGEST, 64)
 _TRAIL = 5  # in the second look, unexplained cells reach out this much further for each other
+_RECENT_SHAPES = 1 << 14  # a power of two
 
 
 def _bridged(envelope: Plane, fewest: int) -> Plane:
@@ -44,38 +45,43 @@ def _clusters(links: Plane, cells: Plane, seeds: Plane, largest: int) -> tuple[n
     """The `found`, `keys` and `starts` of labelling.clusters."""
     population, reach = (int(np.bitwise_count(plane).sum()) + 1 for plane in (cells, links))
     # These are sized for the worst, but only the pages in use take memory.
-    fronts, found = np.empty((2, reach), np.int32), np.empty((population, 3), np.int32)
+    piece, found = np.empty((reach, 2), np.uint64), np.empty((population, 3), np.int32)
     keys, starts = np.empty(population, np.int32), np.empty(population + 1, np.int64)
-    count, shapes = labelling.clusters(links, cells, seeds, largest, fronts, found, keys, starts)
+    recent = np.zeros((_RECENT_SHAPES, 2), np.int64)
+    planes = links.ravel(), cells.ravel(), seeds.ravel()
+    count, shapes = labelling.clusters(*planes, links.shape[1], largest, recent, piece, found, keys, starts)
     return found[:count], keys, starts[: shapes + 1]
 
 
-def _parts(physics: Physics, look: Look, keys: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    parts = np.empty((starts[-1], TOP + 1), np.int64)
-    count = sparse.dissect(
+def _parts(
+    physics: Physics, look: Look, keys: np.ndarray, starts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `ordered` and `parts` of separation.separate."""
+    ordered, parts = np.empty(starts[-1], np.int32), np.empty((starts[-1], TOP + 1), np.int64)
+    count = separation.separate(
         keys,
         starts,
         physics.tables,
+        physics.square_tables,
         physics.neighbours,
         physics.strobes,
         look.longest,
         look.patience,
         look is STARE,  # only a cluster that is wholly understood can overrule the first look
-        sparse.new_board(),
-        np.empty(sparse.SIDE**2, np.int32),
-        sparse.new_lists(int(np.diff(starts).max(initial=0))),
+        *separation.workspace(int(np.diff(starts).max(initial=0))),
+        ordered,
         parts,
     )
-    return parts[:count]
+    return ordered, parts[:count]
 
 
 def dissected(
     physics: Physics, look: Look, area: Area, cells: Plane, envelope: Plane, seeds: Plane
-) -> tuple[Objects, tuple[np.ndarray, np.ndarray], Plane]:
+) -> tuple[Objects, Plane, Plane]:
     """The objects in the clusters that hold seeds, their other cells, and the cells of all other clusters."""
     cells, envelope, seeds = (np.pad(plane, 1) for plane in (cells, envelope, seeds))
     found, keys, starts = _clusters(_links(physics, look, envelope, seeds), cells, seeds, look.largest)
-    parts = _parts(physics, look, keys, starts)
+    keys, parts = _parts(physics, look, keys, starts)
 
     periodic = np.flatnonzero(parts[:, PERIOD])
     _, examples, kinds = np.unique(parts[periodic, HASH], return_index=True, return_inverse=True)
@@ -94,5 +100,5 @@ def dissected(
 
     failed = np.flatnonzero(kind < 0)
     owner, index = expanded(parts[part[failed], START], parts[part[failed], STOP])
-    dx, dy = points_of(keys[index]).T
-    return objects, (x[failed][owner] + dx, y[failed][owner] + dy), cells[1:-1, 1:-1]
+    dy, dx = divmod(keys[index], sparse.SIDE)
+    return objects, painted(area, x[failed][owner] + dx, y[failed][owner] + dy), cells[1:-1, 1:-1]

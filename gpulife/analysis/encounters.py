@@ -84,7 +84,7 @@ def _undisturbed(group: Sequence[_Placed], generations: int) -> bool:
 
     Other cells are not asked, since the group may lack some of the objects that they see.
     """
-    board, tables = sparse.new_board(), group[0].body.physics.tables
+    tables = group[0].body.physics.tables
 
     def keys(objects: Sequence[_Placed], generation: int) -> np.ndarray:
         return np.concatenate([one.at(generation) for one in objects]) @ [1, sparse.SIDE]
@@ -94,7 +94,7 @@ def _undisturbed(group: Sequence[_Placed], generations: int) -> bool:
         offset, expected = sparse.SIDE + 1 - now.min(), keys(group, generation + 1)
         if now.max() + offset >= sparse.SIDE * (sparse.SIDE - 2) or len(set(now.tolist())) < len(now):
             return False  # off the board, or on top of each other
-        after = sparse.stepped(now + offset, tables[generation % 2], board) - offset
+        after = sparse.stepped(now + offset, tables[generation % 2]) - offset
         wrong = set(after.tolist()) ^ set(expected.tolist())
         if wrong and np.isin(keys(group[:1], generation)[:, None] + sparse.OFFSETS, list(wrong)).any():
             return False

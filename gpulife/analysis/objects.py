@@ -73,6 +73,7 @@ class Physics:
         now, then = rule.background(generation), rule.background(generation + 1)
         index, table = np.arange(512), truth_table_of(rule)
         self.tables = np.array([table[index ^ 511 * a] ^ b for a, b in ((now, then), (then, now))], np.uint8)
+        self.square_tables = sparse.square_tables(self.tables)
         self.strobes = now != then
         self.orientations = symmetries(table, rule.hexagonal)
         # The bits of a table index that make any difference, and the centre's.
@@ -86,9 +87,9 @@ class Physics:
     def body(self, shape_hash: int, keys: np.ndarray, period: int) -> Body:
         """The one Body for these periodic cells."""
         if shape_hash not in self._bodies:
-            board, phases = sparse.new_board(), [keys + sparse.HOME]
+            phases = [keys + sparse.HOME]
             for generation in range(period):
-                phases.append(sparse.stepped(phases[-1], self.tables[generation % 2], board))
+                phases.append(sparse.stepped(phases[-1], self.tables[generation % 2]))
             corner = points_of(phases[0]).min(axis=0)
             *cycle, again = (points_of(phase) - corner for phase in phases)
             self._bodies.setdefault(shape_hash, Body(cycle, tuple(again.min(axis=0).tolist()), self))

@@ -16,7 +16,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from gpulife.analysis.dissection import GLANCE, SHORT_PERIOD, STARE, dissected
 from gpulife.analysis.objects import Objects, Physics
-from gpulife.analysis.tiles import Area, Plane, Sheet, alive, paint
+from gpulife.analysis.tiles import Area, Plane, Sheet, alive, painted
 from gpulife.backends import Grid
 from gpulife.backends.cpu.threads import share, thread_count
 from gpulife.backends.words import column_mask
@@ -57,18 +57,14 @@ class _Tile:
         self.objects, failed, self.rest = dissected(
             self.physics, GLANCE, self.area, self.cells, self.envelope, self.cells
         )
-        self.seeds = np.zeros_like(self.cells)
         slow = self.objects.chosen(self.objects.each(lambda body: body.period) > SHORT_PERIOD)
-        near = self.core.grown(STARE.largest)
-        for x, y in (failed, slow.cells()):
-            paint(self.seeds, self.area, x[near.holds(x, y)], y[near.holds(x, y)])
-        paint(self.rest, self.area, *failed)
-        # Unless an edge holds them, cells that cannot last alone are active even if, like a gun, they repeat.
-        self.unstable = np.zeros_like(self.cells)
-        clear = self.sheet.area.grown(-_LEANING).holds(*failed) | (
-            not any(self.sheet.walls) and not self._twisted
+        self.seeds = self.area.keeping(
+            self.core.grown(STARE.largest), failed | painted(self.area, *slow.cells())
         )
-        paint(self.unstable, self.area, failed[0][clear], failed[1][clear])
+        self.rest |= failed
+        # Unless an edge holds them, cells that cannot last alone are active even if, like a gun, they repeat.
+        has_edges = any(self.sheet.walls) or self._twisted
+        self.unstable = self.area.keeping(self.sheet.area.grown(-_LEANING), failed) if has_edges else failed
         self._drop_misfits()
 
         doubtful = self.seeds.copy()
@@ -97,8 +93,7 @@ class _Tile:
         )
         if not objects.bodies:
             return
-        explained = np.zeros_like(self.cells)
-        paint(explained, self.area, *objects.cells())
+        explained = painted(self.area, *objects.cells())
         self.rest &= ~explained
         dx, dy = self.objects.each(lambda body: body.phases[0][0], 2).T
         overruled = alive(explained, self.area, self.objects.x + dx, self.objects.y + dy)
@@ -147,7 +142,7 @@ class _Tile:
                 # About the corner of a sphere or a cross-surface, cells lie beside their own images.
                 misfits[number] = not symmetric or len(set(zip(x, y, strict=True))) < len(x)
         if misfits.any():
-            paint(self.rest, self.area, *self.objects.chosen(misfits).cells())
+            self.rest |= painted(self.area, *self.objects.chosen(misfits).cells())
             self.objects = self.objects.chosen(~misfits)
 
     def _anchors(self) -> tuple[np.ndarray, np.ndarray]:

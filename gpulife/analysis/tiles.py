@@ -41,6 +41,12 @@ class Area(NamedTuple):
         """Where a smaller area lies in a plane of this one."""
         return place_in(inner.rows, self.rows), place_in(inner.words, self.words)
 
+    def keeping(self, inner: "Area", plane: Plane) -> Plane:
+        """A plane of this area with only the cells that lie in another, whose columns may start anywhere."""
+        rows = np.arange(self.rows.start, self.rows.stop)[:, None]
+        inside = (rows >= inner.rows.start) & (rows < inner.rows.stop)
+        return plane & inside * column_mask(inner.columns, self.words)
+
     def holds(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return (
             (x >= self.columns.start)
@@ -50,18 +56,22 @@ class Area(NamedTuple):
         )
 
 
-def _bits(area: Area, x: np.ndarray, y: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
-    """The word and the bit of each of these cells in a plane of the area."""
-    return (y - area.rows.start, (x >> 6) - area.words.start), np.uint64(1) << (x & 63).astype(np.uint64)
+def _bits(area: Area, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The word and the bit of each of these cells in a flattened plane of the area."""
+    words = (y - area.rows.start) * len(area.words) + ((x >> 6) - area.words.start)
+    return words, np.uint64(1) << (x & 63).astype(np.uint64)
 
 
-def paint(plane: Plane, area: Area, x: np.ndarray, y: np.ndarray) -> None:
-    np.bitwise_or.at(plane, *_bits(area, x, y))
+def painted(area: Area, x: np.ndarray, y: np.ndarray) -> Plane:
+    """A plane of the area with these cells, none of which may be given twice."""
+    plane = np.zeros((len(area.rows), len(area.words)), np.uint64)
+    np.add.at(plane.ravel(), *_bits(area, x, y))  # NumPy has a fast loop for adding, but not for `or`
+    return plane
 
 
 def alive(plane: Plane, area: Area, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     words, bits = _bits(area, x, y)
-    return plane[words] & bits != 0
+    return plane.take(words) & bits != 0
 
 
 def _runs(wanted: np.ndarray) -> list[range]:
