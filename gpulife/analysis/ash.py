@@ -1,15 +1,15 @@
 """A universe that is known, object by object, to have settled."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from gpulife.analysis.encounters import Crowd
 from gpulife.analysis.factors import prime_factors
 from gpulife.analysis.objects import Body, Objects, same_points
-from gpulife.analysis.survey import Finding, survey
+from gpulife.analysis.survey import survey
 from gpulife.analysis.tiles import Area, Plane, Sheet, alive
+from gpulife.backends import Grid
 from gpulife.universe import Universe
 
 
@@ -68,9 +68,12 @@ class Ash:
         return True
 
 
-def _only_objects(findings: Iterator[Finding]) -> list[Objects] | None:
+def _only_objects(universe: Universe, grid: Grid) -> list[Objects] | None:
+    # A grid that is still busy shows it anywhere, which saves surveying a whole tile.
+    if any(finding.rest is not None for finding in survey(universe, grid, sample=True)):
+        return None
     groups = []
-    for finding in findings:
+    for finding in survey(universe, grid):
         if finding.rest is not None:
             return None
         groups.append(finding.objects)
@@ -79,7 +82,7 @@ def _only_objects(findings: Iterator[Finding]) -> list[Objects] | None:
 
 def as_ash(universe: Universe) -> Ash | None:
     """None if anything is still going on, or will be, or cannot be shown not to be."""
-    shares = universe.grid.surveyed(lambda grid: _only_objects(survey(universe, grid)))
+    shares = universe.grid.surveyed(lambda grid: _only_objects(universe, grid))
     sheet = Sheet(universe)
     if None in shares:
         return None

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from gpulife.analysis.counting import has_objects
 from gpulife.analysis.factors import divisors
-from gpulife.analysis.snapshots import Snapshot, require_room_for
+from gpulife.analysis.snapshots import Snapshot, is_quick_to_keep, require_room_for
 from gpulife.arguments import whole_number
 from gpulife.text import counted
 from gpulife.universe import Universe
@@ -23,6 +23,8 @@ GENERATION_LIMIT = 100_000
 _STRIDE = 96  # the backends fuse generations, and skip settled tiles, best in multiples of this
 _ROUND = 5 * _STRIDE  # a multiple of every common period
 _FIRST_SURVEY = 40 * _ROUND  # with no sign of settling, objects are looked for here and at each doubling
+_YOUTH = 2 * _ROUND  # for so long, each look takes a snapshot, and there are more of them
+_SHORT_CYCLE = 6  # up to this period, each state of the cycle is remembered
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,10 @@ class SettlingWatch:
         self._recent: deque[Snapshot] = deque(maxlen=2)
         self._seen = {state_of(universe): universe.generation}
         self._populations: deque[int] = deque(maxlen=7)
+        self._young_until = universe.generation + (_YOUTH if is_quick_to_keep(universe) else 0)
         self._next_snapshot = universe.generation + 2 * _ROUND
         self._survey_from, self._survey_by = 0, universe.generation + _FIRST_SURVEY
-        self.due = _next_look(universe)
+        self.due = self._next_due()
 
     def observe(self, last: bool = False) -> Settled | None:
         """Look, if the universe has reached generation `due` or this is the `last` chance.
@@ -85,9 +88,18 @@ class SettlingWatch:
         """
         if self._universe.generation < self.due and not last:
             return None
-        self.due = _next_look(self._universe)
+        self.due = self._next_due()
         proof = self._look() or (self._look_ahead() if last else None)
         return None if proof is None else self._rewind(proof)
+
+    def _next_due(self) -> int:
+        """Many rules settle within a round, so the first looks keep pace with the time elapsed."""
+        generation, regular = self._universe.generation, _next_look(self._universe)
+        if generation >= self._young_until:
+            return regular
+        elapsed = generation - self._start.generation
+        gap = 24 if elapsed < 2 * _STRIDE else 48 if elapsed < _ROUND else _STRIDE
+        return min(regular, (generation // gap + 1) * gap)
 
     def _look(self) -> _Proof | None:
         generation = self._universe.generation
@@ -102,7 +114,7 @@ class SettlingWatch:
                 generation + elapsed // 8,
                 generation + max(elapsed, _FIRST_SURVEY),
             )
-        if generation >= self._next_snapshot:
+        if generation >= self._next_snapshot or generation < self._young_until:
             if len(self._recent) == 2:
                 self._recent.popleft()  # before its successor takes memory
             self._recent.append(Snapshot(self._universe))
@@ -142,13 +154,17 @@ class SettlingWatch:
         """For a universe that is as it was `gap` generations ago."""
         universe = self._universe
         state, origin, generation = state_of(universe), universe.origin, universe.generation
-        for period in divisors(gap):
+        cycle = set()
+        for period in sorted({*range(1, _SHORT_CYCLE + 1), *divisors(gap)}):
             universe.step(generation + period - universe.generation)
-            if state_of(universe) == state:
+            cycle.add(state_of(universe))
+            if state in cycle:
                 break
 
         def holds() -> bool:
             state = state_of(universe)
+            if period <= _SHORT_CYCLE:
+                return state in cycle
             universe.step(period)
             return state_of(universe) == state
 
@@ -172,7 +188,8 @@ class SettlingWatch:
                 break
         del snapshots
         while earlier.generation + 1 < settled_by:
-            earlier.restore(universe)
+            if universe.generation != earlier.generation:
+                earlier.restore(universe)
             half = (settled_by - earlier.generation) // 2
             universe.step(half // _STRIDE * _STRIDE or half)
             middle = Snapshot(universe)

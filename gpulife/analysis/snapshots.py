@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from gpulife.backends import Grid
 from gpulife.backends.box import Box
 from gpulife.backends.memory import free_host_memory, require_room
@@ -24,6 +26,13 @@ def require_room_for(snapshots: int, universe: Universe) -> None:
 
     where = "this machine, to keep the earlier states that date its settling,"
     ranks.each(lambda: require_room(universe.grid.topology, bytes_for, free_host_memory(), where))
+
+
+def is_quick_to_keep(universe: Universe) -> bool:
+    """Whether a snapshot takes about as long as a few generations, since it need not leave a GPU."""
+    grid = universe.grid
+    size = grid.rule.planes * math.prod(grid.topology.shape) // 8
+    return grid.xp is np or (universe.bounded and size <= _DEVICE_BYTES * grid.ranks.size)
 
 
 def corner_of(universe: Universe) -> tuple[int, ...]:

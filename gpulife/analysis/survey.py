@@ -25,6 +25,7 @@ from gpulife.universe import Universe
 Item = TypeVar("Item")
 
 _LEANING = 16  # cells this near a dead edge or a twisted seam may owe their stability to it
+_SAMPLE = 256  # cells a side
 
 
 class Finding(NamedTuple):
@@ -163,14 +164,18 @@ def _on_all_cores(work: Callable[[Item], None], items: list[Item]) -> None:
     share(work_through, len(items), 1e7 * len(items))
 
 
-def survey(universe: Universe, grid: Grid | None = None) -> Iterator[Finding]:
+def survey(universe: Universe, grid: Grid | None = None, sample: bool = False) -> Iterator[Finding]:
     """What each part of the universe holds, in reading order. The universe must not change meanwhile.
 
     Of one that is split, each rank surveys its share, through the `grid` that `Grid.surveyed` gives it.
+    A `sample` is only a corner of that share, and nothing if the share is hardly more.
     """
     sheet, physics = Sheet(universe, grid), Physics(universe.grid.rule, universe.generation)
     cores, ranks = list(sheet.cores()), universe.grid.ranks
     own = cores[len(cores) * ranks.rank // ranks.size : len(cores) * (ranks.rank + 1) // ranks.size]
+    if sample:
+        large = (core for core in own[:1] if len(core.rows) * len(core.columns) > 8 * _SAMPLE**2)
+        own = [Area(rows[:_SAMPLE], columns[:_SAMPLE]) for rows, columns in large]
     tiles = filter(_Tile.read, (_Tile(sheet, physics, core) for core in own))
     while batch := list(islice(tiles, thread_count())):
         _on_all_cores(_Tile.glance, batch)
