@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from gpulife.analysis.checks import require_universe
 from gpulife.analysis.names import NAMES
 from gpulife.analysis.snapshots import corner_of
 from gpulife.backends import Grid
 from gpulife.backends.words import live_extent
 from gpulife.errors import RuleError
-from gpulife.rules import Rule
+from gpulife.rules import Rule, RuleLike, parse_rule
 from gpulife.universe import Universe
 
 if TYPE_CHECKING:
@@ -144,14 +145,16 @@ def has_objects(rule: Rule) -> bool:
     return (rule.states, rule.reach, rule.dimensions, rule.region_planes) == (2, 1, 2, 0)
 
 
-def require_census(rule: Rule) -> None:
+def require_census(rule: RuleLike) -> None:
     """Refuse a rule whose objects cannot be counted."""
+    rule = parse_rule(rule)
     if not has_objects(rule):
         raise RuleError(f"a census needs one rule of two states, two dimensions and range 1, not {rule.text}")
 
 
 def census(universe: Universe) -> Census:
     """Count the still lifes, oscillators and spaceships in a universe, which is left as it is."""
+    require_universe("census", universe)
     require_census(universe.grid.rule)
     from gpulife.analysis.survey import survey
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpulife.analysis.apgcode import apgcode
+from gpulife.analysis.checks import require_universe
 from gpulife.analysis.counting import Census, census, has_objects
 from gpulife.analysis.growth import growth_of, population_period
 from gpulife.analysis.names import NAMES
@@ -169,6 +170,7 @@ def identify(universe: Universe, limit: int | None = None) -> Identity:
 
     With no limit that is 100,000 generations, or until the pattern has spread over 2^28 cells.
     """
+    require_universe("identify", universe)
     given, universe, start = universe, _without_history(universe.copy()), universe.generation
     settled = _follow(universe, limit)
     if isinstance(settled, Identity):

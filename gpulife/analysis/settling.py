@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gpulife.analysis.checks import require_universe
 from gpulife.analysis.counting import has_objects
 from gpulife.analysis.factors import divisors
 from gpulife.analysis.snapshots import Snapshot, is_quick_to_keep, require_room_for
@@ -70,6 +71,7 @@ class SettlingWatch:
     """
 
     def __init__(self, universe: Universe, restart: Callable[[], Universe] | None = None) -> None:
+        require_universe("SettlingWatch", universe)
         require_room_for(3, universe)
         self._universe, self._restart = universe, restart
         self._start = Snapshot(universe)
@@ -205,6 +207,7 @@ class SettlingWatch:
 
 def settle(universe: Universe, limit: int = GENERATION_LIMIT) -> Settled | None:
     """Step to the generation at which a universe settles; or by `limit` generations, and return None."""
+    require_universe("settle", universe)
     end = universe.generation + whole_number("the limit", limit)
     watch = SettlingWatch(universe)
     while True:

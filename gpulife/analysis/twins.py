@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpulife.analysis.checks import require_universe
 from gpulife.analysis.snapshots import corner_of
 from gpulife.arguments import whole_number
 from gpulife.backends.box import Box
@@ -122,6 +123,7 @@ def damage(
     universe: Universe, generations: int, flips: Sequence[Cell] | None = None, every: int = 1
 ) -> Damage:
     """Step a universe beside a twin with some cells flipped, by default the middle one, and compare them."""
+    require_universe("damage", universe)
     generations, every = whole_number("generations", generations), whole_number("the interval", every, 1)
     cells = sorted({_checked(universe, cell) for cell in ([_middle(universe)] if flips is None else flips)})
     if not cells:

@@ -156,6 +156,19 @@ def test_tiles_do_not_show(monkeypatch, rule, generations):
     assert census(universe) == whole
 
 
+@pytest.mark.parametrize(
+    ("rule", "density", "generations"),
+    [("B3/S23", 0.375, 60), ("B2/S34H", 0.1, 5), ("B2-a/S12", 0.02, 3), ("B013468/S02", 0.03, 7)],
+)
+def test_each_object_of_a_young_grid_is_periodic_alone(rule, density, generations):
+    universe = Universe.soup(200, 150, rule=rule, density=density, seed=2, backend="numpy")
+    universe.step(generations)
+    found = census(universe)
+    assert found.total > 10 and found.active_cells
+    for code in found.counts:
+        assert gpulife.analysis.identify(gpulife.load(code, rule, backend="numpy"), 300).apgcode == code
+
+
 def test_every_backend_gives_one_census(fast_backend):
     universe = Universe.soup(150, 90, seed=3)
     universe.step(500)

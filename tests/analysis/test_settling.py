@@ -59,6 +59,25 @@ def test_settling_is_the_first_repeat_of_a_bounded_grid(rule):
         assert np.array_equal(universe.to_numpy(), straight.to_numpy())
 
 
+@pytest.mark.parametrize("rule", ["B5678/S45678", "23/3/4"])
+def test_an_early_settling_is_seen_early(rule):
+    universe = Universe.soup(100, 100, rule=rule, seed=1)
+    expected, watch, settled = first_repeat(universe), SettlingWatch(universe), None
+    while not settled:
+        universe.step(watch.due - universe.generation)
+        reached, settled = universe.generation, watch.observe()
+    assert settled == expected
+    assert reached <= expected.generation + 48
+
+
+def test_a_quiet_corner_does_not_make_ash():
+    universe = Universe.empty(800, 800)
+    universe.place("block", 10, 10)
+    assert as_ash(universe)
+    universe.place("r-pentomino", 600, 600)
+    assert as_ash(universe) is None
+
+
 def test_three_dimensions_settle():
     universe = Universe.soup(8, 8, 8, rule="3D5..7/6", density=0.2, seed=1, backend="numpy")
     expected = first_repeat(universe)
