@@ -54,8 +54,9 @@ def run(
         Path | None, _science(metavar="FILE", help="Stream population, density and activity to a CSV file.")
     ] = None,
     stats_every: Annotated[
-        int, _science(metavar="N", parser=sources.count, help="Generations between samples.")
-    ] = 100,
+        int | None,
+        _science(metavar="N", parser=sources.count, help="Generations between samples. Default: 100."),
+    ] = None,
     plot: Annotated[
         Path | None, _science(metavar="FILE", help="Draw the statistics as .png, .svg or .pdf.")
     ] = None,

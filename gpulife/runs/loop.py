@@ -18,9 +18,9 @@ from gpulife.runs.progress import Progress
 from gpulife.runs.report import Report, title
 from gpulife.runs.resume import Start, begin
 from gpulife.runs.signals import Signalled, Signals
-from gpulife.runs.stats import StatsFile
+from gpulife.runs.stats import StatsFile, caught_up, taken_over
 
-OWN_STATS = "gpulife-stats.csv"  # in the checkpoint folder, when there is a plot but no --stats
+OWN_STATS = "gpulife-stats.csv"  # in the checkpoint folder, for the samples of a leg with no --stats
 
 
 def carry_out(plan: Plan) -> Report:
@@ -72,22 +72,26 @@ class Run:
         elif plan.until_settled:
             self.watch = analysis.SettlingWatch(universe, restart=start.restart)
         self.stats = None
-        if plan.stats or plan.plot:
+        if plan.stats or plan.plot or (start.earlier.get("stats") and not self._finished()):
             self.stats = self.ranks.own(lambda: self._open_stats(stack))
             self._start_stats(self.stats)
 
     def _open_stats(self, stack: contextlib.ExitStack) -> StatsFile:
         path, earlier = self.plan.stats, self.start.earlier.get("stats")
+        every = self.plan.stats_interval(earlier.get("every") if earlier else None)
         if self.ranks.rank:  # the first rank keeps the file
             path = Path(os.devnull)
         elif path is None:
             folder = self.writer.folder if self.writer else stack.enter_context(tempfile.TemporaryDirectory())
             path = Path(folder, OWN_STATS)
+            earlier = taken_over(path, earlier)
         elif self.plan.plot and path.exists() and not path.is_file():
             raise InputError(
                 f"--plot reads the statistics back, so --stats must be a file, and {path} is not"
             )
-        return stack.enter_context(contextlib.closing(StatsFile(path, self.plan.stats_every, earlier)))
+        elif earlier and self.writer:
+            earlier = caught_up(path, self.writer.folder / OWN_STATS, earlier, self.universe.generation)
+        return stack.enter_context(contextlib.closing(StatsFile(path, every, earlier)))
 
     def _start_stats(self, stats: StatsFile) -> None:
         if not self.ranks.shared(stats.continued):
@@ -96,6 +100,14 @@ class Run:
                 self.progress.say(
                     f"{stats.path} has no earlier rows, so starts at the checkpoint's generation"
                 )
+        elif stats.continued and stats.due(stats.latest) <= self.universe.generation:
+            gap = f"{stats.latest:,} and {self.universe.generation:,}"
+            self.progress.say(f"{stats.path} has no rows between generations {gap}")
+        if self.start.earlier.get("stats") and not self.plan.stats:
+            self.progress.say(
+                f"with no --stats, the samples go on in {stats.path}; "
+                "name an earlier --stats file again to complete it"
+            )
 
     def step_to_the_end(self) -> None:
         universe, report = self.universe, self.report
@@ -120,6 +132,8 @@ class Run:
             self._look_for_settling()
         if report.settled:
             report.ending = "settled"
+            if self.stats:
+                self.stats.rewind(universe.generation)
         if self.writer and (report.cell_updates or self._record() != self.start.earlier):
             self._save(self.writer)
         if self.stats:
@@ -186,15 +200,13 @@ class Run:
     def _look_for_settling(self) -> None:
         if self.watch:
             self.report.settled = self.watch.observe(last=self._generations_left() <= 0)
-            if self.report.settled and self.stats:
-                self.stats.rewind(self.universe.generation)
 
     def _record(self) -> dict[str, object]:
         earlier, settled = self.start.earlier, self.report.settled
         return {
             "start": self.start.identity,
             "generations": self.limit,
-            "stats": self.ranks.first(self.stats.record) if self.stats else earlier.get("stats"),
+            "stats": (self.stats and self.ranks.first(self.stats.record)) or earlier.get("stats"),
             "settled": settled and asdict(settled),
         }
 

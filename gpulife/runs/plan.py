@@ -10,6 +10,7 @@ from gpulife.errors import InputError
 from gpulife.runs.source import Source
 
 DEFAULT_GENERATIONS = 1000
+DEFAULT_STATS_EVERY = 100
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,14 @@ class Plan:
     checkpoint: Path | None = None
     checkpoint_every: float = 600
     stats: Path | None = None
-    stats_every: int = 100
+    stats_every: int | None = None
     plot: Path | None = None
     census_output: Path | None = None
     quiet: bool = False
 
     def __post_init__(self) -> None:
         whole_number("--generations", self.generations or 0)
-        whole_number("--stats-every", self.stats_every, lowest=1)
+        self.stats_interval(None)
         paths = {
             "the pattern": self.source.pattern,
             "--output": self.output,
@@ -47,6 +48,11 @@ class Plan:
             updates_its_input = first == "the pattern" and second in ("--output", "--checkpoint")
             if real_paths[first] == real_paths[second] and not updates_its_input:
                 raise InputError(f"{first} and {second} are the same file, {paths[second]}")
+
+    def stats_interval(self, earlier: int | None) -> int:
+        """`earlier` is that of the run that is being resumed."""
+        every = (earlier or DEFAULT_STATS_EVERY) if self.stats_every is None else self.stats_every
+        return whole_number("--stats-every", every, lowest=1)
 
     def generation_limit(self, earlier: int | None) -> int | None:
         """None leaves the end to the clock. `earlier` is the limit of the run that is being resumed."""

@@ -1,16 +1,81 @@
-"""The CSV file of a run's statistics, which a resumed run continues with no gap or repeat."""
+"""The CSV file of a run's statistics, which a resumed run continues with no gap or repeat.
+
+A checkpoint never names the user's file. A leg that is not told of it goes on in a file of the checkpoint's
+own, which starts with the last row of the user's. The next leg that is told splices the two at that row.
+"""
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from gpulife.errors import InputError
+from gpulife.files import replacing
 from gpulife.formats.checkpoint import Record
 
 HEADER = "generation,population,density,activity\n"
+_ROW = re.compile(r"\d+,\d+,[-.\de]+,[-.\de]+\n")
+
+
+@contextlib.contextmanager
+def _named_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _generation(row: str) -> int:
+    return int(row.partition(",")[0])
+
+
+def _holds(path: Path, record: Record) -> bool:
+    """Whether a file has the rows that a checkpoint counts on."""
+    if not path.is_file():
+        return False
+    with _named_errors(path), path.open("rb") as file:
+        file.seek(record["end"] - len(record["last"]))
+        return file.read(len(record["last"])) == record["last"].encode()
+
+
+def _lines(path: Path, size: int = -1) -> list[str]:
+    with _named_errors(path), path.open(encoding="latin-1", newline="") as file:
+        return file.read(size).splitlines(keepends=True)
+
+
+def _rewritten(path: Path, rows: list[str], record: Record) -> Record:
+    text = "".join([HEADER, *rows])
+    with replacing(path) as draft:
+        draft.write_text(text, newline="")
+    return record | {"last": rows[-1], "end": len(text)}
+
+
+def taken_over(own: Path, earlier: Record | None) -> Record | None:
+    """Make the checkpoint's own file ready to be continued, and give its record."""
+    if own.is_symlink() or not own.is_file():  # in a folder from elsewhere, a link could lead anywhere
+        with _named_errors(own):
+            own.unlink(missing_ok=True)
+    if earlier is None or _holds(own, earlier):
+        return earlier
+    return _rewritten(own, [earlier["last"]], earlier)
+
+
+def caught_up(path: Path, own: Path, earlier: Record, generation: int) -> Record:
+    """Add to the user's file any rows that it has missed, up to the checkpoint's, and give its record."""
+    if not path.is_file() or _holds(path, earlier) or not _holds(own, earlier):
+        return earlier
+    lines, missed = _lines(path), _lines(own, earlier["end"])[1:]
+    if not missed or lines[:1] != [HEADER] or missed[0] not in lines:
+        return earlier
+    rows = lines[1 : lines.index(missed[0])] + missed
+    if not all(map(_ROW.fullmatch, rows)):
+        return earlier
+    # A leg that went back to where the grid settled may have left rows behind, or made some again.
+    rows = [row for row in dict.fromkeys(rows) if _generation(row) <= generation]
+    return _rewritten(path, rows or missed[:1], earlier)
 
 
 class StatsFile:
@@ -24,7 +89,7 @@ class StatsFile:
         self.path, self.every = path, every
         self._last = self._closing = ""
         self._end = 0
-        with self._named_errors():
+        with _named_errors(self.path):
             self.continued = earlier is not None and path.is_file() and path.stat().st_size > 0
             self._file = path.open("r+b" if self.continued else "wb", buffering=0)
             if earlier and self.continued:
@@ -34,14 +99,18 @@ class StatsFile:
 
     def _continue(self, earlier: Record) -> None:
         self._last, self._end, self._closing = earlier["last"], earlier["end"], earlier["closing"]
-        self._file.seek(self._end - len(self._last))
-        if self._file.read(len(self._last)) != self._last.encode():
+        if not _holds(self.path, earlier):
             self.close()
             raise InputError(
                 f"{self.path} does not hold this run's statistics as the checkpoint left them: "
                 "restore it, or give --stats another path"
             )
-        self._file.truncate()
+        self._file.truncate(self._file.seek(self._end))
+
+    @property
+    def latest(self) -> int:
+        """The generation of the last regular row."""
+        return _generation(self._last)
 
     def due(self, generation: int) -> int:
         """The generation of the next regular row."""
@@ -60,10 +129,10 @@ class StatsFile:
         if not self.path.is_file():
             return
         self._last, self._end = HEADER, len(HEADER)
-        with self._named_errors(), self.path.open(newline="") as lines:
+        with _named_errors(self.path), self.path.open(newline="") as lines:
             next(lines)
             for line in lines:
-                if int(line.partition(",")[0]) > generation and self._last != HEADER:
+                if _generation(line) > generation and self._last != HEADER:
                     break
                 self._last, self._end = line, self._end + len(line)
 
@@ -71,13 +140,13 @@ class StatsFile:
         """Also waits until the rows are on the disk, so that no checkpoint gets ahead of them."""
         if not self.path.is_file():
             return None
-        with self._named_errors():
+        with _named_errors(self.path):
             os.fsync(self._file.fileno())
-        return {"last": self._last, "end": self._end, "closing": self._closing}
+        return {"last": self._last, "end": self._end, "closing": self._closing, "every": self.every}
 
     def finish(self, generation: int) -> None:
         if self.path.is_file():
-            with self._named_errors():
+            with _named_errors(self.path):
                 self._file.truncate(self._file.seek(self._end))
         if self._closing.startswith(f"{generation},"):
             self._append(self._closing)
@@ -91,14 +160,7 @@ class StatsFile:
 
     def _append(self, row: str) -> None:
         unwritten = row.encode()
-        with self._named_errors():
+        with _named_errors(self.path):
             while unwritten:
                 unwritten = unwritten[self._file.write(unwritten) :]
         self._last, self._end = row, self._end + len(row)
-
-    @contextlib.contextmanager
-    def _named_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise InputError(f"cannot write {self.path}: {error.strerror}") from error

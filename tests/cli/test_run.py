@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -233,6 +234,62 @@ def test_statistics_have_no_gap_or_repeat_across_resumes(run):
             file.write("400,1,1,1\n50")  # as a killed run leaves it
     run(f"{SOUP} -g 345 --stats s.csv --checkpoint c")
     assert Path("s.csv").read_text() == Path("unbroken.csv").read_text()
+
+
+@pytest.mark.parametrize("first", [0, 35, 40])
+def test_legs_with_no_stats_leave_no_gap(run, capsys, first):
+    run(f"{SOUP} -g 345 --stats unbroken.csv --stats-every 20")
+    run(f"{SOUP} -g {first} --stats s.csv --stats-every 20 --checkpoint c")
+    before = Path("s.csv").read_text()
+    assert execute(["run", "--checkpoint", "c", "-g", "90", "-b", "numpy"]) == 0
+    assert "the samples go on in c/gpulife-stats.csv" in capsys.readouterr().err
+    run("-g 130 --checkpoint c")
+    assert Path("s.csv").read_text() == before
+    run("-g 210 --checkpoint c --stats s.csv")
+    run("-g 345 --checkpoint c")
+    for _ in range(2):
+        run("--checkpoint c --stats s.csv")
+        assert Path("s.csv").read_text() == Path("unbroken.csv").read_text()
+
+
+def test_a_leg_that_is_lost_after_catching_up_can_be_repeated(run):
+    run(f"{SOUP} -g 130 --stats s.csv --checkpoint c")
+    run("-g 250 --checkpoint c")
+    shutil.copytree("c", "older")
+    run("-g 500 --checkpoint c --stats s.csv")
+    run("-g 400 --checkpoint older --stats s.csv")
+    assert generations_in("s.csv") == [0, 100, 200, 300, 400]
+
+
+def test_a_leg_with_no_stats_may_go_back_to_where_it_settled(run):
+    run("diehard --size 64 -g 300 --stats s.csv --stats-every 20 --checkpoint c")
+    run("diehard --size 64 --until-settled --checkpoint c")
+    run("-g 170 --checkpoint c")
+    run("--checkpoint c --stats s.csv")
+    assert generations_in("s.csv") == [*range(0, 170, 20), 170]
+
+
+def test_missed_rows_go_into_no_other_runs_file(run, refusal):
+    run(f"{SOUP} -g 130 --stats s.csv --checkpoint c")
+    run("-g 250 --checkpoint c")
+    run(f"{SOUP} -g 500 --stats s.csv --rule B36/S23")
+    assert "does not hold this run's statistics" in refusal("--stats s.csv --checkpoint c")
+
+
+def test_a_link_in_a_checkpoint_is_not_followed(run):
+    run(f"{SOUP} -g 130 --stats s.csv --checkpoint c")
+    before = Path("s.csv").read_text()
+    Path("c/gpulife-stats.csv").symlink_to("../s.csv")
+    run("-g 250 --checkpoint c")
+    assert Path("s.csv").read_text() == before
+
+
+def test_rows_that_went_elsewhere_are_reported_missing(run, capsys):
+    run(f"{SOUP} -g 130 --stats s.csv --checkpoint c")
+    run("-g 350 --stats /dev/null --checkpoint c")
+    assert execute(["run", "--checkpoint", "c", "-g", "400", "--stats", "s.csv", "-b", "numpy"]) == 0
+    assert "s.csv has no rows between generations 100 and 350" in capsys.readouterr().err
+    assert generations_in("s.csv") == [0, 100, 400]
 
 
 def test_a_resume_does_not_cut_a_file_that_is_not_its_own(run, refusal):
