@@ -13,8 +13,9 @@ from gpulife.backends.margins import Gather, Wrap, plan_margins
 from gpulife.backends.memory import require_room
 from gpulife.backends.skipping import Tracker
 from gpulife.backends.stepper import Changes, Stepper
-from gpulife.backends.words import Array, pack, pieces
+from gpulife.backends.words import PIECE_WORDS, Array, pack, pieces
 from gpulife.rules import Rule, Topology
+from gpulife.rules.mixed import Mixed
 
 _FEWEST_ROWS_TO_TRACK = 64  # in fewer, the maps and their plans would be much of the memory
 
@@ -38,11 +39,11 @@ class PackedGrid(Grid):
         require_room(topology, bytes_for, *self._free_memory())
         self._adopt(stepper)
         self.cells, self.spare = (self._allocate(self.layout.size) for _ in range(2))
-        for rows, words in (
-            pieces(self.rows, self.words, self._cell_piece_words) if rule.region_planes else ()
-        ):
-            regions = self.xp.asarray(rule.regions(rows, self.columns[64 * words.start : 64 * words.stop]))
-            self._store(rule.planes, rows.start, words.start, pack(self.xp, regions, rule.region_planes))
+        if isinstance(rule, Mixed):
+            for rows, words in pieces(self.rows, self.words, PIECE_WORDS // 4):
+                strips, heights = rule.region_strips(rows, self.columns[64 * words.start : 64 * words.stop])
+                block = pack(np, strips, rule.region_planes).repeat(heights, axis=1)
+                self._store(rule.planes, rows.start, words.start, self.xp.asarray(block))
 
     def _adopt(self, stepper: Stepper) -> None:
         self.stepper, self.rule, self.layout = stepper, stepper.rule, stepper.layout

@@ -1,6 +1,7 @@
 """Worlds whose regions follow different rules."""
 
 import hashlib
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -119,13 +120,21 @@ class Mixed(Rule):
         return (len(self.members) - 1).bit_length()
 
     def regions(self, rows: range, columns: range) -> Cells:
+        strips, heights = self.region_strips(rows, columns)
+        return strips.repeat(heights, axis=0)
+
+    def region_strips(self, rows: range, columns: range) -> tuple[Cells, np.ndarray]:
+        """A window as strips of equal rows: the regions in one row of each, and their heights."""
         if self.mask is not None:
-            return self.mask[rows.start : rows.stop, columns.start : columns.stop].copy()
-        regions = super().regions(rows, columns)
+            window = self.mask[rows.start : rows.stop, columns.start : columns.stop]
+            return window, np.ones(len(window), np.intp)
+        edges = (edge for _, _, y, _, height in self.rectangles for edge in (y, y + height))
+        tops = sorted({rows.start, *(edge for edge in edges if edge in rows)})
+        strips = np.zeros((len(tops), len(columns)), np.uint8)
         for region, x, y, width, height in self.rectangles:
-            top, left = y - rows.start, x - columns.start
-            regions[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)] = region
-        return regions
+            left, down = x - columns.start, slice(bisect_left(tops, y), bisect_left(tops, y + height))
+            strips[down, max(left, 0) : max(left + width, 0)] = region
+        return strips, np.diff([*tops, rows.stop])
 
     def anti(self) -> Self | None:
         members = tuple(filter(None, (member.anti() for member in self.members)))
