@@ -4,6 +4,7 @@ import re
 from bisect import bisect
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -16,15 +17,20 @@ CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 
 
-def _cgroup_headroom() -> list[int]:
-    """What each memory limit on this process leaves. Containers and Slurm set these; psutil ignores them."""
-    groups = re.findall(r"(?m)^\d+:(|memory):/(.*)", MEMBERSHIP.read_text()) if MEMBERSHIP.exists() else []
-    limits = [
-        CGROUPS / controller / folder / _LIMIT_FILES[controller]
-        for controller, group in groups
+@cache
+def _limit_files(root: Path, membership: str) -> list[Path]:
+    files = [
+        root / controller / folder / _LIMIT_FILES[controller]
+        for controller, group in re.findall(r"(?m)^\d+:(|memory):/(.*)", membership)
         for folder in (Path(group), *Path(group).parents)
     ]
-    texts = [limit.read_text().strip() for limit in limits if limit.exists()]
+    return [file for file in files if file.exists()]
+
+
+def _cgroup_headroom() -> list[int]:
+    """What each memory limit on this process leaves. Containers and Slurm set these; psutil ignores them."""
+    files = _limit_files(CGROUPS, MEMBERSHIP.read_text()) if MEMBERSHIP.exists() else []
+    texts = [file.read_text().strip() for file in files]
     return [int(text) - psutil.Process().memory_info().rss for text in texts if text.isdigit()]
 
 
