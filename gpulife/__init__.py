@@ -1,6 +1,6 @@
 """Huge cellular-automaton grids under any rule, on CUDA or every CPU core."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gpulife import lazy
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from gpulife.universe import Universe as Universe
     from gpulife.universe import load as load
 
+    __version__: str
+
 # Names load on first use, so that `gpulife --help` does not wait for NumPy.
 _MODULES = {
     "errors": ("BackendError", "FormatError", "GpulifeError", "GridTooLarge", "InputError", "RuleError"),
@@ -27,4 +29,12 @@ _MODULES = {
     "universe": ("Universe", "load"),
 }
 
-__all__, __getattr__, __dir__ = lazy.exports(__name__, _MODULES)
+__all__, _exported, __dir__ = lazy.exports(__name__, _MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        from gpulife.version import version
+
+        return version()
+    return _exported(name)

@@ -31,12 +31,13 @@ class Window:
         size = math.prod(self.shape)
         if host:
             require_room(size)
-        if size and (rows := self._solid_rows()):
-            cells = grid.read(rows, self._columns(), host).reshape(self._full_shape)
+        zs, ys, xs = self._spans
+        if size and len(self._rows(ys)) == len(ys) and len(self._columns()) == len(xs):
+            cells = self._read(zs, self._rows(ys), host)
         else:
             cells = xp.empty(self._full_shape, xp.uint8)
-            for where, rows, picked in self._bands():
-                cells[where] = grid.read(rows, self._columns(), host)[picked]
+            for where, zs, rows in self._bands():
+                cells[where] = self._read(zs, rows, host)[:, :: ys.step, :: xs.step]
         return cells[self._order].reshape(self.shape)[()]
 
     def write(self, value: Any) -> None:
@@ -52,42 +53,50 @@ class Window:
                 f"cells of shape {cells.shape} do not fit a window of shape {self.shape}"
             ) from None
         cells, columns = cells.reshape(self._full_shape)[self._order], self._columns()
-        for where, rows, picked in self._bands():
+        _, ys, xs = self._spans
+        for where, zs, rows in self._bands():
             band = cells[where]
-            if band.shape != (len(rows), len(columns)):
-                band = grid.read(rows, columns, host=xp is np)
-                band[picked] = cells[where]
-            grid.write(rows.start, columns.start, band)
+            if band.shape[1:] != (len(rows), len(columns)):
+                band = self._read(zs, rows, host=xp is np)
+                band[:, :: ys.step, :: xs.step] = cells[where]
+            if self._are_solid(zs, rows):
+                grid.write(
+                    zs.start * self._height + rows.start, columns.start, band.reshape(-1, len(columns))
+                )
+            else:
+                grid.write_slices(zs, rows.start, columns.start, band)
+
+    def _read(self, zs: range, rows: range, host: bool) -> Array:
+        grid, columns = self._box.grid, self._columns()
+        if not self._are_solid(zs, rows):
+            return grid.read_slices(zs, rows, columns, host)
+        top = zs.start * self._height + rows.start
+        return grid.read(range(top, top + len(zs) * len(rows)), columns, host).reshape(len(zs), len(rows), -1)
+
+    def _are_solid(self, zs: range, rows: range) -> bool:
+        """Whether these rows of these slices follow each other in the grid."""
+        return len(zs) == 1 or (zs.step == 1 and len(rows) == self._height)
 
     def _columns(self) -> range:
         xs = self._spans[2]
         return self._box.columns[xs[0] : xs[-1] + 1] if xs else range(0)
 
-    def _rows(self, zs: range, ys: range) -> range:
-        return self._box.rows[zs[0] * self._height + ys[0] : zs[-1] * self._height + ys[-1] + 1]
+    def _rows(self, ys: range) -> range:
+        return self._box.rows[ys[0] : ys[-1] + 1]
 
-    def _solid_rows(self) -> range | None:
-        """The grid's rows, if the window is one rectangle with no gaps."""
+    def _bands(self) -> Iterator[tuple[tuple[slice, slice], range, range]]:
+        """Each band's place in the window, its slices, and the rows of each that span it."""
         zs, ys, xs = self._spans
-        rows = self._rows(zs, ys)
-        return rows if len(rows) == len(zs) * len(ys) and len(self._columns()) == len(xs) else None
-
-    def _bands(self) -> Iterator[tuple[tuple[int, slice], range, tuple[slice, slice]]]:
-        """Each band's place in the window, the grid's rows that span it, and the steps between its cells."""
-        zs, ys, xs = self._spans
-        if not xs:
+        if not xs or not ys:
             return
         width = len(self._columns())
         far_apart = (ys.step - 1) * width > 1 << 16
         tall = 1 if far_apart else max(1, PIECE_CELLS // (width * ys.step))
-        for layer in range(len(zs)):
+        deep = max(1, PIECE_CELLS // (width * len(self._rows(ys[:tall]))))
+        for front in range(0, len(zs), deep):
             for top in range(0, len(ys), tall):
-                band = slice(top, top + tall)
-                yield (
-                    (layer, band),
-                    self._rows(zs[layer : layer + 1], ys[band]),
-                    np.s_[:: ys.step, :: xs.step],
-                )
+                where = slice(front, front + deep), slice(top, top + tall)
+                yield where, zs[where[0]], self._rows(ys[where[1]])
 
 
 def _by_axis(key: Any, shape: tuple[int, ...]) -> Iterator[tuple[Any, int]]:

@@ -13,12 +13,12 @@ from gpulife.arguments import Size, fraction, rule_and_grid, topology_for, whole
 from gpulife.backends import Grid, create_grid
 from gpulife.backends.box import Box, Mode
 from gpulife.backends.unbounded import PLANE, Anchor, Unbounded, empty_grid
-from gpulife.backends.words import Array
+from gpulife.backends.words import Array, pieces
 from gpulife.errors import BackendError, GridTooLarge, InputError, RuleError
 from gpulife.formats import Pattern, arrays, checkpoint
 from gpulife.formats.placing import LIFE, home_of, paint, pattern_in, require_fit
 from gpulife.indexing import Window
-from gpulife.ranks import Ranks, ranks_of
+from gpulife.ranks import Ranks, Unsplittable, ranks_of
 from gpulife.rules import Rule, RuleLike, Topology
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ class Universe:
             )
         grid = create_grid(backend, rule.on(None), topology, ranks_of(comm))
         for z, top, band in arrays.bands(arrays.as_array(cells, grid.xp), rule.states):
-            grid.write(z * topology.height + top, 0, band)
+            grid.write(z * topology.height + top, 0, band.reshape(-1, topology.width))
         return cls(grid)
 
     @classmethod
@@ -128,7 +128,7 @@ class Universe:
         if pattern.true_states and box.background:
             paint(box.true_states(), pattern, *corner, "copy")
         else:
-            paint(box, pattern, *corner, "or")
+            paint(box, pattern, *corner, "or" if pattern.array is None else "copy")
         return universe
 
     @classmethod
@@ -336,6 +336,26 @@ class Universe:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self.copy()
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        grid = self.grid
+        if grid.ranks.size > 1:
+            raise Unsplittable(
+                f"a universe that is split among {grid.ranks.size} ranks cannot be pickled: save it to a file"
+            )
+        blocks = [
+            (rows.start, words.start, grid.to_host(grid.read_words(rows, words)))
+            for rows, words in pieces(grid.rows, grid.words)
+        ]
+        return grid.backend, grid.rule, grid.topology, grid.generation, self.seed, self.anchor, blocks
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        backend, rule, topology, generation, self.seed, anchor, blocks = state
+        grid = create_grid(backend, rule, topology)
+        grid.generation = generation
+        for row, word, block in blocks:
+            grid.write_words(row, word, grid.xp.asarray(block))
+        self._space = grid if anchor is None else Unbounded(grid, anchor)
 
     def place(
         self,

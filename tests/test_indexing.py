@@ -5,6 +5,7 @@ from hypothesis.extra.numpy import basic_indices
 from hypothesis.strategies import data, sampled_from
 
 from gpulife.errors import InputError
+from gpulife.rules import parse_rule
 from gpulife.universe import Universe
 
 
@@ -29,6 +30,28 @@ def test_windows_on_packed_cells(fast_backend):
         assert np.array_equal(universe[key], cells[key])
         universe[key] = cells[key] = 1 - cells[key]
         assert np.array_equal(universe.to_numpy(), cells)
+
+
+@pytest.mark.parametrize("large", [1, 10**9], ids=["large arrays", "small arrays"])
+@pytest.mark.parametrize(
+    ("rule", "size"), [("2/13/200", (9001, 9)), ("/2/3", (4096, 9)), ("3D5..7/6", (131, 9, 8))]
+)
+def test_windows_of_many_planes_and_slices(monkeypatch, fast_backend, large, rule, size):
+    monkeypatch.setattr("gpulife.backends.cpu.grid._LARGE_ARRAY", large)
+    monkeypatch.setattr("gpulife.backends.base.PIECE_WORDS", 32 * 64)
+    monkeypatch.setattr("gpulife.indexing.PIECE_CELLS", 3000)
+    monkeypatch.setattr("gpulife.formats.arrays.PIECE_CELLS", 3000)
+    random, states = np.random.default_rng(1), parse_rule(rule).states
+    cells = random.integers(states, size=size[::-1], dtype=np.uint8)
+    universe = Universe.from_array(cells, rule, fast_backend)
+    for zs in np.s_[:, 2:7, ::3, ::-2, 5]:
+        for ys in np.s_[:, 1:8, ::4]:
+            for xs in np.s_[:, 3:-2, 64:128, 70:75, ::-7]:
+                key = (zs, ys, xs)[-len(size) :]
+                assert np.array_equal(universe[key], cells[key])
+                universe[key] = cells[key] = random.integers(states, size=cells[key].shape)
+                assert np.array_equal(universe.to_numpy(), cells)
+    assert universe.digest == Universe.from_array(cells, rule, "numpy").digest
 
 
 @pytest.mark.parametrize("key", [9, (0, -10), (0, 0, 0), [1, 2], 1.0, True, None, (..., ...)])

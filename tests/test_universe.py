@@ -1,11 +1,17 @@
 import copy
+import multiprocessing
+import pickle
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
 
+import gpulife
+from gpulife.bench.suite import FAMILIES
 from gpulife.errors import BackendError, GridTooLarge, InputError, RuleError
 from gpulife.formats import Pattern
 from gpulife.universe import Universe, load
+from gpulife.version import version
 
 GLIDER = [[0, 1, 0], [0, 0, 1], [1, 1, 1]]
 
@@ -215,3 +221,51 @@ def test_an_array_larger_than_memory_is_refused(monkeypatch):
     monkeypatch.setattr("gpulife.formats.arrays.free_host_memory", lambda: 10**6)
     with pytest.raises(GridTooLarge, match="window"):
         universe.to_numpy()
+
+
+def test_an_array_placed_as_a_copy_replaces_just_its_box():
+    universe, piece = soup(70, 6, 5, rule="3D5..7/6"), soup(66, 3, 2, rule="3D5..7/6", seed=2).to_numpy()
+    expected = universe.to_numpy()
+    for x, flip, cells in (3, None, piece), (1, "y", piece[:, ::-1]):
+        universe.place(piece, x, 2, 1, flip=flip, mode="copy")
+        expected[1:3, 2:5, x : x + 66] = cells
+        assert np.array_equal(universe, expected)
+
+
+def assert_pickles(universe):
+    def facts(u):
+        return u.rule, u.topology, u.generation, u.seed, u.origin, u.backend, u.to_numpy().tolist()
+
+    universe.step(3)
+    twin = pickle.loads(pickle.dumps(universe))
+    assert facts(twin) == facts(universe)
+    twin.step(2)
+    universe.step(2)
+    assert facts(twin) == facts(universe)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_family_pickles(family):
+    rule = FAMILIES[family]()
+    assert_pickles(soup(None if rule.topology else 20, rule=rule))
+
+
+@pytest.mark.parametrize("rule", ["B3/S23:T0,0", "B01/S2:T0,0", "/2/3:T0,16"])
+def test_a_pickle_keeps_its_place_on_an_unbounded_grid(fast_backend, rule):
+    universe = soup(20, 16, rule=rule, backend=fast_backend)
+    universe.place("glider", -300)
+    assert_pickles(universe)
+
+
+def test_a_pickle_holds_packed_cells():
+    assert len(pickle.dumps(soup(1024, 1024))) < 1.01 * 1024**2 / 8
+
+
+def test_a_universe_passes_to_a_worker_and_back():
+    universe = soup(70, 30)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        assert np.array_equal(pool.submit(Universe.copy, universe).result(), universe)
+
+
+def test_the_package_has_a_version():
+    assert gpulife.__version__ == version()

@@ -2,11 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
 
+from gpulife.backends.ranges import moved
 from gpulife.backends.words import PIECE_WORDS, Array, pack, pieces, unpack, words_over
 from gpulife.ranks import ALONE, Ranks, Value
 from gpulife.rules import Rule, Topology
@@ -106,26 +107,65 @@ class Grid(ABC):
 
     def read(self, rows: range, columns: range, host: bool = False) -> Array:
         """A new uint8 [rows, columns] array: `xp`'s, or NumPy's with `host`."""
-        xp = np if host else self.xp
-        cells = xp.empty((len(rows), len(columns)), xp.uint8)
-        for band, words in pieces(rows, words_over(columns), self._cell_piece_words):
-            block = self.read_words(band, words)
-            unpacked = unpack(xp, self.to_host(block) if host else block)
-            in_window, in_words = _overlap(columns, words)
-            cells[band.start - rows.start : band.stop - rows.start, in_window] = unpacked[:, in_words]
-        return cells
+        return self.read_slices(range(1), rows, columns, host)[0]
 
     def write(self, row: int, column: int, cells: Array) -> None:
         """Store a NumPy or `xp` uint8 [rows, columns] array with its top left cell at this row and column."""
-        rows, columns = range(row, row + cells.shape[0]), range(column, column + cells.shape[1])
-        for band, words in pieces(rows, words_over(columns), self._cell_piece_words):
+        self.write_slices(range(1), row, column, cells[None])
+
+    def read_slices(self, zs: range, ys: range, columns: range, host: bool = False) -> Array:
+        """As `read`, for the same rows of each of these slices: [zs, ys, columns]."""
+        xp = np if host else self.xp
+        cells = xp.empty((len(zs), len(ys), len(columns)), xp.uint8)
+        for layers, band, words in self._cell_pieces(zs, ys, columns):
+            block = self._read_stack(zs[layers], ys[band], words)
             in_window, in_words = _overlap(columns, words)
-            piece = self.xp.asarray(cells[band.start - row : band.stop - row, in_window])
+            unpacked = unpack(xp, self.to_host(block) if host else block)
+            cells[layers, band, in_window] = unpacked.reshape(-1, len(ys[band]), 64 * len(words))[
+                ..., in_words
+            ]
+        return cells
+
+    def write_slices(self, zs: range, y: int, column: int, cells: Array) -> None:
+        """As `write`, for [zs, rows, columns] from row `y` of each of these slices on."""
+        if self.local is not self:  # `write` knows which rows this process holds
+            for z, layer in zip(zs, cells, strict=True):
+                self.write(z * self.topology.height + y, column, layer)
+            return
+        ys, columns = range(y, y + cells.shape[1]), range(column, column + cells.shape[2])
+        for layers, band, words in self._cell_pieces(zs, ys, columns):
+            in_window, in_words = _overlap(columns, words)
+            piece = self.xp.asarray(cells[layers, band, in_window])
+            piece = piece.reshape(-1, piece.shape[2])
             if piece.shape[1] < len(self.columns[64 * words.start : 64 * words.stop]):
-                whole_words = unpack(self.xp, self.read_words(band, words))
+                whole_words = unpack(self.xp, self._read_stack(zs[layers], ys[band], words))
                 whole_words[:, in_words] = piece
                 piece = whole_words
-            self.write_words(band.start, words.start, pack(self.xp, piece, self.rule.planes))
+            self._write_stack(zs[layers], ys[band], words.start, pack(self.xp, piece, self.rule.planes))
+
+    def _read_stack(self, zs: range, ys: range, words: range) -> Array:
+        """As `read_words`, for these rows of one slice after another."""
+        blocks = [self.read_words(rows, words) for rows in self._stretches(zs, ys)]
+        return blocks[0] if len(blocks) == 1 else self.xp.concatenate(blocks, axis=1)
+
+    def _write_stack(self, zs: range, ys: range, word: int, block: Array) -> None:
+        for number, rows in enumerate(self._stretches(zs, ys)):
+            self.write_words(rows.start, word, block[:, number * len(rows) : (number + 1) * len(rows)])
+
+    def _stretches(self, zs: range, ys: range) -> list[range]:
+        """The grid's numbers for these rows of these slices, in as few ranges as hold them."""
+        height = self.topology.height
+        if len(ys) == height and zs.step == 1:
+            return [moved(range(len(zs) * height), zs.start * height + ys.start)]
+        return [moved(ys, z * height) for z in zs]
+
+    def _cell_pieces(self, zs: range, ys: range, columns: range) -> Iterator[tuple[slice, slice, range]]:
+        """Each piece's place in `zs` and in `ys`, and its words."""
+        limit, all_words = self._cell_piece_words, words_over(columns)
+        deep = max(1, limit // max(1, len(ys) * len(all_words)))
+        for z in range(0, len(zs), deep):
+            for band, words in pieces(range(len(ys)), all_words, limit):
+                yield slice(z, z + deep), slice(band.start, band.stop), words
 
     @property
     def _cell_piece_words(self) -> int:

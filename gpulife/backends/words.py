@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from gpulife.backends.hashing import ALL
-
 Array = Any  # NumPy's or CuPy's
 
 PIECE_WORDS = 1 << 19  # large enough to hide a launch, small enough to stay in cache
@@ -72,9 +70,11 @@ def shifted(block: np.ndarray, cells: int) -> np.ndarray:
 
 def column_mask(columns: range, words: range) -> np.ndarray:
     """The bits of these words that lie in these columns."""
-    left = 64 * np.arange(words.start, words.stop)
-    start, stop = (np.clip(edge - left, 0, 64).astype(np.uint64) for edge in (columns.start, columns.stop))
-    return (ALL << start) & ~(ALL << stop)
+    start, stop = (
+        min(max(edge - 64 * words.start, 0), 64 * len(words)) for edge in (columns.start, columns.stop)
+    )
+    bits = (1 << max(start, stop)) - (1 << start)
+    return np.frombuffer(bits.to_bytes(8 * len(words), "little"), np.uint64).copy()
 
 
 def live_extent(block: np.ndarray) -> tuple[range, range] | None:

@@ -68,8 +68,11 @@ def require_room(cells: int) -> None:
 
 
 def bands(cells: Array, states: int = 256) -> Iterator[tuple[int, int, Array]]:
-    """The slice, first row and uint8 cells of each band of a 2D or 3D array."""
-    tall = max(1, PIECE_CELLS // max(1, cells.shape[-1]))
-    for z, layer in enumerate(cells if cells.ndim == 3 else [cells]):
-        for top in range(0, len(layer), tall):
-            yield z, top, checked_states(layer[top : top + tall], states)
+    """The first slice, first row and 3D uint8 cells of each band: part of a slice, or several whole ones."""
+    layers = cells if cells.ndim == 3 else cells[None]
+    depth, height, width = layers.shape
+    tall = max(1, PIECE_CELLS // max(1, width))
+    deep = max(1, tall // max(1, height))
+    for z in range(0, depth, deep):
+        for top in range(0, height, tall):
+            yield z, top, checked_states(layers[z : z + deep, top : top + tall], states)

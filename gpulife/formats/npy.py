@@ -37,4 +37,4 @@ def read(data: Data) -> Pattern:
 def write(file: IO[bytes], snapshot: Snapshot) -> None:
     npy_format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": snapshot.shape})
     for _, _, cells in unpacked(snapshot.box.true_states()):
-        file.write(np.ascontiguousarray(cells).reshape(-1).data)
+        file.write(cells.reshape(-1).data)

@@ -53,6 +53,8 @@ class Pattern:
     true_states: bool = field(default=False, repr=False)
     embedded_rule: str | None = field(default=None, repr=False)
     folder: Path | None = field(default=None, repr=False)
+    # The same cells, if they came as an array: a grid can take that with no blocks between.
+    array: np.ndarray | None = field(default=None, repr=False)
 
     @staticmethod
     def read(source: str | os.PathLike[str]) -> "Pattern":
@@ -81,11 +83,12 @@ class Pattern:
         states = max([2, *(int(band.max()) + 1 for _, _, band in arrays.bands(cells) if band.size)])
 
         def blocks() -> Iterator[Block]:
-            for z, top, band in arrays.bands(cells):
-                yield Block(0, top, z, pack(np, band, (states - 1).bit_length()))
+            for front, top, band in arrays.bands(cells):
+                for z, layer in enumerate(band, front):
+                    yield Block(0, top, z, pack(np, layer, (states - 1).bit_length()))
 
         depth, (height, width) = len(cells) if cells.ndim == 3 else None, cells.shape[-2:]
-        return cls(width, height, blocks, states, depth, centred_by=(width, height))
+        return cls(width, height, blocks, states, depth, centred_by=(width, height), array=cells)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -156,7 +159,7 @@ class Pattern:
                 x, y, cells = move(x, y, cells)
                 yield Block(x, y, z, pack(np, cells, (self.states - 1).bit_length()))
 
-        return replace(self, blocks=blocks)
+        return replace(self, blocks=blocks, array=None)
 
 
 EMPTY = Pattern(0, 0, lambda: iter(()))
@@ -182,4 +185,5 @@ def union(patterns: Sequence[Pattern]) -> Pattern:
         y=top,
         centred_by=None,
         size=None,
+        array=None,
     )

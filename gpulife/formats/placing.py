@@ -7,6 +7,7 @@ from gpulife.arguments import SUFFIX, Size, rule_and_grid, topology_for, whole_n
 from gpulife.backends.box import Box, Mode
 from gpulife.backends.unbounded import PLANE
 from gpulife.errors import InputError
+from gpulife.formats import arrays
 from gpulife.formats.pattern import Block, Pattern
 from gpulife.rules import Rule, RuleLike, Topology, parse_rule
 from gpulife.rules.topology import parse_topology
@@ -107,6 +108,10 @@ def paint(whole: Box, pattern: Pattern, x: int, y: int, z: int, mode: Mode) -> N
         top = (z + number) * whole.grid.topology.height + y
         return whole.part(slice(top, top + pattern.height), slice(x, x + pattern.width))
 
+    if mode == "copy" and pattern.array is not None and not whole.background:
+        for front, top, band in arrays.bands(pattern.array):
+            whole.grid.write_slices(range(z + front, z + front + len(band)), y + top, x, band)
+        return
     if mode == "copy":
         for number in range(pattern.depth or 1):
             layer(number).clear()

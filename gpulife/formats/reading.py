@@ -52,7 +52,7 @@ def _read_together(name: str, ranks: Ranks) -> Pattern:
 
     def portable() -> Pattern:
         pattern = read_pattern(name)
-        return replace(pattern, blocks=partial(iter, list(pattern.blocks())))
+        return replace(pattern, blocks=partial(iter, list(pattern.blocks())), array=None)
 
     if name != "-" and ranks.shared(os.path.isfile(user_path(name))):  # noqa: PTH113
         return ranks.own(partial(read_pattern, name))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulife.backends.box import Box
-from gpulife.backends.words import PIECE_WORDS, unpack
+from gpulife.backends.words import PIECE_WORDS, pieces, words_over
 from gpulife.formats.pattern import Pattern
 from gpulife.rules import Rule
 
@@ -48,8 +48,10 @@ def rule_file_in(comments: str) -> str | None:
 
 def unpacked(box: Box) -> Iterator[tuple[int, int, np.ndarray]]:
     """The first row, first column and uint8 cells of each piece of a box, in reading order."""
-    for rows, words, block in box.pieces(PIECE_WORDS // 8):
-        yield rows.start, 64 * words.start, unpack(np, block)[:, : len(box.columns) - 64 * words.start]
+    for rows, words in pieces(range(len(box.rows)), words_over(range(len(box.columns))), PIECE_WORDS // 8):
+        part = box.part(slice(rows.start, rows.stop), slice(64 * words.start, 64 * words.stop))
+        cells = box.grid.read(part.rows, part.columns, host=True)
+        yield rows.start, 64 * words.start, cells ^ np.uint8(box.background) if box.background else cells
 
 
 def with_notes(pattern: Pattern, notes: str) -> Pattern:

@@ -1,5 +1,6 @@
 """What test_split_grids.py runs under mpiexec: BACKEND CHECK... A launch is slow, so it does many."""
 
+import pickle
 import sys
 from pathlib import Path
 from unittest import mock
@@ -152,6 +153,10 @@ def pinned_memory():
 
 
 def python_api():
+    cubes = soups("3D5..7/6", 70, 6, 4 * WORLD.size)
+    for cube in cubes:
+        cube[1::2, 2:5, 3:68] = cube[::2, :3, :65]
+    assert_same(*cubes)
     cells = np.random.default_rng(2).integers(0, 2, (67, 131), np.uint8)
     pair = split, whole = (
         Universe.from_array(cells, backend=BACKEND, comm=WORLD),
@@ -198,6 +203,8 @@ def refusals():
     pair = soups(LIFE, 131, 67)
     with pytest.raises(InputError, match="cannot write"):
         pair[0].save("missing/split.rle")
+    with pytest.raises(InputError, match=f"split among {WORLD.size} ranks cannot be pickled"):
+        pickle.dumps(pair[0])
     assert_step_alike(pair, 1)
 
 

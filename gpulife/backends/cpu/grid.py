@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpulife.backends.cpu import margins, storage, waking
+from gpulife.backends.cpu import arrays, margins, storage, waking
 from gpulife.backends.cpu.machine import this_processor
 from gpulife.backends.cpu.threads import share
 from gpulife.backends.hashing import density_threshold
@@ -14,6 +14,9 @@ from gpulife.backends.margins import Gather, Wrap
 from gpulife.backends.memory import free_host_memory
 from gpulife.backends.packed import PackedGrid
 from gpulife.backends.words import Array
+
+# Smaller arrays are packed by NumPy, in a millisecond or so, and never wait for a kernel of their own.
+_LARGE_ARRAY = 1 << 21
 
 
 class CpuGrid(PackedGrid):
@@ -41,6 +44,47 @@ class CpuGrid(PackedGrid):
         share(
             storage.store_words, block.shape[1], 3 * block.size, self.cells, self.layout.record, *place, block
         )
+
+    def read_slices(self, zs: range, ys: range, columns: range, host: bool = False) -> Array:
+        if len(zs) * len(ys) * len(columns) < _LARGE_ARRAY:
+            return super().read_slices(zs, ys, columns)
+        cells = np.empty((len(zs), len(ys), len(columns)), np.uint8)
+        self._move_cells(arrays.load_cells, zs, ys, columns.start, cells.reshape(-1, len(columns)))
+        return cells
+
+    def write_slices(self, zs: range, y: int, column: int, cells: Array) -> None:
+        if cells.size < _LARGE_ARRAY:
+            super().write_slices(zs, y, column, cells)
+            return
+        self.tracker.forget()
+        rows = np.ascontiguousarray(cells).reshape(-1, cells.shape[2])
+        rows.flags.writeable = False  # or Numba would compile once for each kind
+        self._move_cells(arrays.store_cells, zs, range(y, y + cells.shape[1]), column, rows)
+
+    def _move_cells(self, kernel: Callable[..., Any], zs: range, ys: range, left: int, rows: Array) -> None:
+        work = rows.size * self.layout.planes / 16
+        share(kernel, len(rows), work, self.cells, *self._stacked(zs, ys), left, rows)
+
+    def _read_stack(self, zs: range, ys: range, words: range) -> Array:
+        block = np.empty((self.layout.planes, len(zs) * len(ys), len(words)), np.uint64)
+        place = *self._stacked(zs, ys), words.start
+        share(storage.load_words, block.shape[1], 3 * block.size, self.cells, *place, block)
+        return block
+
+    def _write_stack(self, zs: range, ys: range, word: int, block: Array) -> None:
+        self.tracker.forget()
+        record, top = self._stacked(zs, ys)
+        share(storage.store_words, block.shape[1], 3 * block.size, self.cells, record, 0, top, word, block)
+
+    def _stacked(self, zs: range, ys: range) -> tuple[np.ndarray, int]:
+        """A layout's record in which these rows of these slices follow each other, and the first's number."""
+        layout, top = self.layout, zs.start * self.topology.height + ys.start - self.rows.start
+        if len(zs) == 1:
+            return layout.record, top
+        record = layout.record.copy()
+        record["origin"] = layout.row_offset(ys.start, top // layout.height)
+        record["height"], record["slice_size"] = len(ys), zs.step * layout.slice_size
+        return record, 0
 
     def _over_grid(self, kernel: Callable[..., Any], work_per_word: float, *arguments: Any) -> list[Any]:
         return share(kernel, len(self.rows), work_per_word * self.layout.size, self.cells, *arguments)
