@@ -1,14 +1,22 @@
-"""Running the readers' and writers' inner loops: compiled and on two threads, once the job repays that."""
+"""Running the readers' and writers' inner loops: compiled and on threads, once the job repays that."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
 
+from gpulife.backends.cpu.threads import thread_count
+
 T = TypeVar("T")
+
+_MOST_THREADS = 8  # more would only wait for the one that uses their results
+# Masking an index with this shows the compiler that it is not negative, so needs no test for counting back.
+NATURAL = 2**56 - 1
 
 
 class Loop:
@@ -42,23 +50,18 @@ class Loop:
         return kernel(self._function)
 
 
-def ahead(items: Iterator[T]) -> Iterator[T]:
-    """The items, each after the first made on another thread while the caller works on the one before."""
-    item = next(items, None)
-    with ThreadPoolExecutor(1) as pool:
-        while item is not None:
-            upcoming = pool.submit(next, items, None)
-            yield item
-            item = upcoming.result()
-
-
-def behind(work: Callable[[T], None], items: Iterable[T]) -> None:
-    """Work on each item in turn on another thread, while this one makes the next."""
-    with ThreadPoolExecutor(1) as pool:
-        pending = None
-        for item in items:
-            if pending:
-                pending.result()
-            pending = pool.submit(work, item)
-        if pending:
-            pending.result()
+def in_order(jobs: Iterator[Callable[[], T]], one_by_one: bool = False) -> Iterator[T]:
+    """Each job's result. Other threads work a few jobs ahead, while this one makes jobs and uses results."""
+    first = list(islice(jobs, 2))
+    if len(first) < 2:
+        yield from (job() for job in first)
+        return
+    threads = 1 if one_by_one else min(thread_count(), _MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[T]] = deque()
+        for job in chain(first, jobs):
+            pending.append(pool.submit(job))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -1,20 +1,22 @@
 """Run-length encoding, with Golly's extensions: many states, `#CXRLE` and a rule after the `!`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import IO, Any
+from functools import cache, partial
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from gpulife.formats.loops import Loop, ahead, behind
+from gpulife.formats.loops import NATURAL, Loop, in_order
 from gpulife.formats.pattern import Pattern
-from gpulife.formats.runs import BATCH, LAYER, ROW, Runs, empty_runs, pattern_of, runs_of
+from gpulife.formats.rle_writer import write_runs
+from gpulife.formats.runs import CELLS, LAYER, ROW, Runs, pattern_of
 from gpulife.formats.snapshot import Snapshot, with_notes
 from gpulife.formats.source import LINE_START, REST, Data, decoded, fault, release, shown, skip
 
-LINE_LENGTH = 70
 _LONGEST_RUN = 10**13
+_CHUNK = 1 << 18  # bytes that a thread takes at a time. Twice as many of the longest runs still fit an int64.
 
 # What each byte is to the reader: a symbol, a digit, or one of these.
 _DIGIT = 300
@@ -22,6 +24,7 @@ _SPACE, _PREFIX, _COMMENT, _OTHER = range(310, 314)
 _LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWX"
 
 
+@cache
 def _kinds(layers: bool) -> np.ndarray:
     kinds = np.full(256, _OTHER)
     for characters, kind in (
@@ -39,62 +42,132 @@ def _kinds(layers: bool) -> np.ndarray:
     return kinds
 
 
+@cache
+def _short_runs() -> np.ndarray:
+    """At 256 * the byte before + a byte: the cells of states 0 and 1 that it adds, times 16, plus how many.
+
+    It is -1 unless the bytes are blanks, or part of runs with counts of one digit.
+    """
+    kinds, lengths = _kinds(layers=False), np.ones(256, np.int16)
+    digits = np.flatnonzero((kinds > _DIGIT) & (kinds < _SPACE))
+    lengths[digits] = kinds[digits] - _DIGIT
+    table = np.full((256, 256), -1, np.int16)
+    table[:, digits] = table[:, kinds == _SPACE] = 0
+    table[digits] = -1
+    table[:, kinds == 0], table[:, kinds == 1] = (
+        lengths[:, None],
+        ((1 << lengths) - 1 << 4 | lengths)[:, None],
+    )
+    return table.ravel()
+
+
 @Loop
-def _tokenise(text: Any, at: int, kinds: Any, counts: Any, symbols: Any) -> tuple[int, int, int]:
+def _tokenise(
+    text: Any, at: int, count: int, kinds: Any, short_runs: Any, counts: Any, symbols: Any
+) -> tuple[int, int, int]:
     """Fill a batch, or stop at a byte that has no place in a run.
 
-    Gives the next offset, the number of runs, and any count that was left with no symbol.
+    Gives the next offset, the number of runs, and any count that was left with no symbol, to go on with.
     """
-    found = count = 0
+    found = pause = 0
     while at < len(text) and found < len(counts):
-        kind = kinds[text[at]]
-        if kind >= _SPACE:
-            if kind == _OTHER:
+        # Gather short runs into CELLS, four bytes at a time.
+        begun, cells, length, before = at, 0, 0, 0
+        while at + 4 <= len(text) and found + 1 < len(counts) and not count:
+            more = added = faults = 0
+            last = before
+            for index in range(4):
+                byte = text[(at & NATURAL) + index] & 255
+                entry = short_runs[(last << 8 | byte) & 0xFFFF]
+                more, added, faults = more | entry >> 4 << added, added + (entry & 15), faults | entry
+                last = byte
+            if faults < 0:
                 break
-            if kind == _COMMENT:
-                while at < len(text) and text[at] != 10 and text[at] != 13:
+            cells, length, before, at = cells | more << length, length + added, last, at + 4
+            counts[found & NATURAL], symbols[found & NATURAL] = cells, CELLS + length
+            is_full = length > 43  # four more bytes may add 19
+            found, cells, length = found + is_full, cells * (1 - is_full), length * (1 - is_full)
+        found += length > 0
+        at -= 48 <= before <= 57
+
+        # Then take runs one by one, and for ever longer while gathering does not pay.
+        pause = min(2 * pause + 1, 1024) if at - begun < 48 else pause // 4 + 1
+        stop = min(at + pause, len(text))
+        while (at < stop or (count and at < len(text))) and found < len(counts):
+            kind = kinds[text[at & NATURAL]]
+            if kind >= _SPACE:
+                if kind == _OTHER:
+                    return at, found, count
+                if kind == _COMMENT:
+                    while at < len(text) and text[at] != 10 and text[at] != 13:
+                        at += 1
+                    continue
+                if kind == _SPACE:
                     at += 1
-                continue
-            if kind == _SPACE:
-                at += 1
-                continue
-            if at + 1 < len(text) and 65 <= text[at + 1] <= 88:
-                kind = 24 * (text[at] - 111) + text[at + 1] - 64
-                if kind > 255:
-                    break
-                at += 1
-            else:
-                kind = 1
-        # In a soup, digits come at random, so they take no branch of their own.
-        is_digit = kind >= _DIGIT
-        counts[found], symbols[found] = max(count, 1), kind
-        count = (10 * count + kind - _DIGIT) * is_digit
-        if (count < is_digit) | (count > _LONGEST_RUN):
-            break
-        found += 1 - is_digit
-        at += 1
+                    continue
+                if at + 1 < len(text) and 65 <= text[at + 1] <= 88:
+                    kind = 24 * (text[at] - 111) + text[at + 1] - 64
+                    if kind > 255:
+                        return at, found, count
+                    at += 1
+                else:
+                    kind = 1
+            # Digits come at random, so they take no branch of their own.
+            is_digit = kind >= _DIGIT
+            counts[found & NATURAL], symbols[found & NATURAL] = max(count, 1), kind
+            count = (10 * count + kind - _DIGIT) * is_digit
+            if (count < is_digit) | (count > _LONGEST_RUN):
+                return at, found, count
+            found += 1 - is_digit
+            at += 1
     return at, found, count
+
+
+class _Batch(NamedTuple):
+    """The runs from `start` to `at` of a chunk that ends at `stop`, and any count that is left."""
+
+    start: int
+    at: int
+    stop: int
+    count: int
+    runs: Runs
+    is_full: bool
 
 
 def read_runs(data: Data, start: int, layers: bool = False) -> tuple[Pattern, int]:
     """The cells of the runs from this offset on, and the offset at which they end."""
-    text, kinds, end = np.frombuffer(data, np.uint8), _kinds(layers), start
+    text, tables, end = np.frombuffer(data, np.uint8), (_kinds(layers), _short_runs()), len(data)
+
+    def batch_of(tokenise: Callable[..., Any], begun: int, stop: int, count: int = 0) -> _Batch:
+        room = min(stop - begun + 1, 2 * _CHUNK)
+        counts, symbols = np.empty(room, np.int64), np.empty(room, np.int16)
+        at, found, count = tokenise(text[:stop], begun, count, *tables, counts, symbols)
+        release(data, begun, at)
+        return _Batch(begun, at, stop, count, (counts[:found].copy(), symbols[:found].copy()), found == room)
+
+    def chunks() -> Iterator[tuple[int, int]]:
+        """They start with a line, so in no comment. From a very long line on, the rest is one chunk."""
+        at = start
+        while at < len(data):
+            begun, at = at, data.find(b"\n", at + _CHUNK, at + 2 * _CHUNK) + 1 or len(data)
+            yield begun, at
 
     def batches() -> Iterator[Runs]:
         nonlocal end
-        tokenise, at, found = _tokenise.given(len(data) - start), start, BATCH
-        while found == BATCH:
-            counts, symbols = empty_runs(BATCH)
-            begun = at
-            at, found, count = tokenise(text, at, kinds, counts, symbols)
-            release(data, begun, at)
-            if found < BATCH:
-                _require_end(data, at, count)
-            yield counts[:found], symbols[:found]
-        end = at
+        tokenise, count = _tokenise.given(len(data) - start), 0
+        for batch in in_order(partial(batch_of, tokenise, *chunk) for chunk in chunks()):
+            if count:  # a line break came inside a run
+                batch = batch_of(tokenise, batch.start, batch.stop, count)
+            while batch.is_full:
+                yield batch.runs
+                batch = batch_of(tokenise, batch.at, batch.stop)
+            yield batch.runs
+            end, count = batch.at, batch.count
+            if end < batch.stop:
+                break
+        _require_end(data, end, count)
 
-    length = len(data) - start
-    return pattern_of((lambda: ahead(batches())) if length > BATCH else batches, length, layers), end
+    return pattern_of(batches, len(data) - start, layers), end
 
 
 def _require_end(data: Data, at: int, count: int) -> None:
@@ -163,58 +236,9 @@ def read(data: Data) -> Pattern:
     return with_notes(pattern, decoded(b" ".join(re.findall(rb"#CXRLE(" + REST + rb")", comments))))
 
 
-def _spellings(states: int) -> np.ndarray:
-    """Each symbol's prefix, or 0, and its letter."""
-    spellings = np.zeros((LAYER + 1, 2), np.int64)
-    prefix, letter = np.divmod(np.arange(255), 24)
-    spellings[1:256] = np.stack([np.where(prefix, ord("o") + prefix, 0), ord("A") + letter], axis=1)
-    spellings[[0, 1, ROW, LAYER], 1] = list(b"bo$/" if states == 2 else b".A$/")
-    return spellings
-
-
-@Loop
-def _spell(counts: Any, symbols: Any, spellings: Any, column: int, text: Any) -> tuple[int, int]:
-    """Write runs from this column of a line on. Gives the bytes written and the column reached."""
-    at = 0
-    for index in range(len(counts)):
-        count, symbol = counts[index], symbols[index]
-        digits, power = 0 + (count > 1), 10
-        while count >= power:
-            digits, power = digits + 1, 10 * power
-        prefixed = spellings[symbol, 0] > 0
-        length = digits + prefixed + 1
-        if column + length > LINE_LENGTH:
-            text[at] = 10
-            at, column = at + 1, 0
-        for place in range(digits - 1, 0, -1):
-            text[at + place] = 48 + count % 10
-            count //= 10
-        # Bytes that this run lacks are written all the same, then overwritten, to save branches.
-        text[at] = 48 + count
-        text[at + digits] = spellings[symbol, 0]
-        text[at + length - 1] = spellings[symbol, 1]
-        at, column = at + length, column + length
-    return at, column
-
-
-def write_runs(file: IO[bytes], batches: Iterable[Runs], states: int) -> None:
-    spellings, column = _spellings(states), 0
-
-    def write_batch(runs: Runs) -> None:
-        nonlocal column
-        counts, symbols = runs
-        longest = len(f"{counts.max(initial=0)}yO\n")
-        text = np.empty(longest * len(counts), np.uint8)
-        length, column = _spell.given(len(counts))(counts, symbols, spellings, column, text)
-        file.write(text[:length].data)
-
-    behind(write_batch, batches)
-    file.write(b"!\n" if column < LINE_LENGTH else b"\n!\n")
-
-
 def write(file: IO[bytes], snapshot: Snapshot) -> None:
     height, width = snapshot.shape
     file.write(f"#CXRLE {snapshot.place}\nx = {width}, y = {height}, rule = {snapshot.rule}\n".encode())
-    write_runs(file, runs_of(snapshot.box), snapshot.rule.states)
+    write_runs(file, snapshot.box, height, snapshot.rule.states)
     if definition := snapshot.rule.rule_file:
         file.write(definition.encode())

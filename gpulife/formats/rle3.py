@@ -1,15 +1,12 @@
 """RLE3, the format of Golly's 3D.lua. A grid that is no cube gets a `grid=` note, which Golly skips."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO
 
-import numpy as np
-
 from gpulife.formats import rle
 from gpulife.formats.pattern import Pattern
-from gpulife.formats.runs import LAYER, Runs, runs_of
+from gpulife.formats.rle_writer import write_runs
 from gpulife.formats.snapshot import Snapshot
 from gpulife.formats.source import REST, Data, decoded, fault
 
@@ -57,14 +54,4 @@ def write(file: IO[bytes], snapshot: Snapshot) -> None:
     if not depth == height == width:
         notes.append(f"grid={width}x{height}x{depth}")
     file.write(f"{' '.join(notes)}\nx={width} y={height} z={depth} rule={snapshot.rule.text}\n".encode())
-
-    def batches() -> Iterator[Runs]:
-        last = 0
-        for z in range(depth):
-            for runs in runs_of(snapshot.box.part(rows=slice(z * height, (z + 1) * height))):
-                if z > last:
-                    yield np.array([z - last]), np.array([LAYER], np.int16)
-                    last = z
-                yield runs
-
-    rle.write_runs(file, batches(), snapshot.rule.states)
+    write_runs(file, snapshot.box, height, snapshot.rule.states)

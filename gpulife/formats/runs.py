@@ -1,8 +1,9 @@
 """Cells as runs, the form that RLE, RLE3 and plaintext share.
 
 A batch of runs is int64 counts and int16 symbols. A symbol below 256 is a state, and its count a number of
-cells. `ROW` and `LAYER` start a row or a slice that many further on. The loops see plain words as twice as
-many uint32 halves, so that no value needs a sign bit.
+cells. `ROW` and `LAYER` start a row or a slice that many further on. `CELLS + n` is n cells of states 0
+and 1, 62 at most, which are the bits of its count. The loops see plain words as twice as many uint32 halves,
+so that no value needs a sign bit.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,39 +12,41 @@ from typing import Any
 
 import numpy as np
 
-from gpulife.backends.box import Box
-from gpulife.backends.words import PIECE_WORDS, pieces, words_over
+from gpulife.backends.words import PIECE_WORDS, words_over
 from gpulife.errors import FormatError
-from gpulife.formats.loops import Loop
+from gpulife.formats.loops import NATURAL, Loop
 from gpulife.formats.pattern import FURTHEST, Block, Pattern
 
 Runs = tuple[np.ndarray, np.ndarray]
 
-ROW, LAYER = 256, 257
+ROW, LAYER, CELLS = 256, 257, 258
 BATCH = 1 << 18
-
-# Multiplying a single bit by this puts a different number in the top five bits for each.
-_DE_BRUIJN = 0x077CB531
-_BIT_NUMBERS = np.argsort([(_DE_BRUIJN << bit & 0xFFFFFFFF) >> 27 for bit in range(32)])
-
-
-def empty_runs(length: int) -> Runs:
-    return np.empty(length, np.int64), np.empty(length, np.int16)
+_KEPT_BYTES = 1 << 27  # runs that take no more are read only once
 
 
 @Loop
 def _measure(counts: Any, symbols: Any, cursor: Any, low: Any, high: Any) -> int:
     """Move the cursor (x, y, z), widen the live cells' box `low` to `high`, and give the highest state."""
     x, y, z = cursor[0], cursor[1], cursor[2]
-    highest, left, right = 0, FURTHEST, 0
+    # The row's live cells end at `right`, and then as many further on as `tail` has bits.
+    highest, left, right, tail = 0, FURTHEST, 0, 0
     for index in range(len(counts) + 1):
         count, symbol = (counts[index], symbols[index]) if index < len(counts) else (0, -1)
+        if symbol > CELLS:
+            if count:
+                while x < left and not count & 1:
+                    x, count, symbol = x + 1, count >> 1, symbol - 1
+                left, right, tail = min(left, x), x, count
+            x += symbol - CELLS
+            continue
         if 0 <= symbol < ROW:
             left = min(left, x if symbol else FURTHEST)
             x += count
-            right = x if symbol else right
+            right, tail = (x, 0) if symbol else (right, tail)
             highest = max(highest, symbol)
             continue
+        while tail:
+            right, tail = right + 1, tail >> 1
         if right:
             low[0], low[1], low[2] = min(low[0], left), min(low[1], y), min(low[2], z)
             high[0], high[1], high[2] = max(high[0], right), max(high[1], y + 1), z + 1
@@ -61,36 +64,51 @@ def _paint(counts: Any, symbols: Any, cursor: Any, halves: Any, left: int, top: 
     """Paint runs into a band with this corner. Gives the index of the first live one that lies beyond it."""
     planes, rows, width = halves.shape
     x, y, z = cursor[0], cursor[1], cursor[2]
-    done = len(counts)
+    done, row, is_inside = len(counts), y - top & NATURAL, z == layer and 0 <= y - top < rows
     for index in range(len(counts)):
-        count, symbol = counts[index], symbols[index]
-        if symbol == ROW:
-            x, y = 0, y + count
-        elif symbol == LAYER:
-            x, y, z = 0, 0, z + count
-        elif symbol:
-            if z != layer or not 0 <= y - top < rows:
-                done = index
-                break
-            start, stop = max(x - left, 0), min(x - left + count, 32 * width)
-            x += count
-            while start < stop:
-                length = min(stop - start, 32 - (start & 31))
-                bits = ((1 << length) - 1) << (start & 31)
-                for plane in range(planes):
-                    halves[plane, y - top, start >> 5] |= bits * (symbol >> plane & 1)
-                start += length
+        count, symbol = counts[index & NATURAL], symbols[index & NATURAL]
+        if ROW <= symbol <= LAYER:
+            x, y, z = (0, y + count, z) if symbol == ROW else (0, 0, z + count)
+            row, is_inside = y - top & NATURAL, z == layer and 0 <= y - top < rows
+        elif symbol > CELLS:
+            if count:
+                if not is_inside:
+                    done = index
+                    break
+                # Only dead cells can lie beside the band, so it does no harm to draw them at its edge.
+                start, cells = max(x - left, 0), count >> max(left - x, 0)
+                half, shift = start >> 5, start & 31
+                halves[0, row, half] |= (cells & 0xFFFFFFFF) << shift & 0xFFFFFFFF
+                halves[0, row, min(half + 1, width - 1)] |= cells >> 32 - shift & 0xFFFFFFFF
+                halves[0, row, min(half + 2, width - 1)] |= cells >> 32 >> 32 - shift
+            x += symbol - CELLS
         else:
+            if symbol:
+                if not is_inside:
+                    done = index
+                    break
+                start, stop = max(x - left, 0), min(x - left + count, 32 * width)
+                while start < stop:
+                    length = min(stop - start, 32 - (start & 31))
+                    bits = ((1 << length) - 1) << (start & 31)
+                    for plane in range(planes):
+                        halves[plane & NATURAL, row, (start & NATURAL) >> 5] |= bits & -(symbol >> plane & 1)
+                    start += length
             x += count
     cursor[0], cursor[1], cursor[2] = x, y, z
     return done
 
 
 def pattern_of(batches: Callable[[], Iterator[Runs]], work: int, layers: bool = False) -> Pattern:
-    """The live cells of about `work` runs that start at (0, 0). They are read now, and again for each use."""
+    """The live cells of about `work` runs that start at (0, 0). If many, they are read again for each use."""
     cursor, low, high = np.zeros(3, np.int64), np.full(3, FURTHEST), np.zeros(3, np.int64)
-    measure, highest = _measure.given(work), 1
+    measure, highest, size = _measure.given(work), 1, 0
+    kept: list[Runs] = []
     for counts, symbols in batches():
+        kept.append((counts, symbols))
+        size += counts.nbytes + symbols.nbytes
+        if size > _KEPT_BYTES:
+            kept.clear()
         highest = max(highest, measure(counts, symbols, cursor, low, high))
         if cursor.max() > FURTHEST:
             raise FormatError("the pattern is more than 2^60 cells across")
@@ -102,7 +120,7 @@ def pattern_of(batches: Callable[[], Iterator[Runs]], work: int, layers: bool = 
         words = len(words_over(range(width)))
         # At first the band is one that no run lies in.
         band = Block(0, -1, -1, np.zeros((1, 1, 1), np.uint64))
-        for counts, symbols in batches():
+        for counts, symbols in kept or batches():
             while True:
                 halves = band.words.view(np.uint32)
                 done = paint(counts, symbols, cursor, halves, left, top + band.y, front + band.z)
@@ -119,52 +137,3 @@ def pattern_of(batches: Callable[[], Iterator[Runs]], work: int, layers: bool = 
 
     pattern = Pattern(width, height, blocks, highest + 1, x=left, y=top)
     return replace(pattern, depth=depth, z=front) if layers else pattern
-
-
-@Loop
-def _find(
-    halves: Any, left: int, top: int, ends_rows: bool, cursor: Any, counts: Any, symbols: Any, bits: Any
-) -> int:
-    """List the runs that end in a piece. The cursor: the last run's row, the open run's start and state."""
-    planes, rows, width = halves.shape
-    y, start, state = cursor[0], cursor[1], cursor[2]
-    found = 0
-    for row in range(rows):
-        for half in range(width):
-            changes = 0
-            for plane in range(planes):
-                cells = halves[plane, row, half] & 0xFFFFFFFF
-                changes |= (cells ^ (cells << 1 | state >> plane & 1)) & 0xFFFFFFFF
-            if changes and y != top + row:
-                counts[found], symbols[found] = top + row - y, ROW
-                found, y = found + 1, top + row
-            while changes:
-                bit = bits[((changes & -changes) * _DE_BRUIJN & 0xFFFFFFFF) >> 27]
-                changes &= changes - 1
-                x = left + 32 * half + bit
-                counts[found], symbols[found] = x - start, state
-                found += x > start
-                start, state = x, 0
-                for plane in range(planes):
-                    state |= (halves[plane, row, half] >> bit & 1) << plane
-        if ends_rows:
-            counts[found], symbols[found] = left + 32 * width - start, state
-            found += state > 0
-            start = state = 0
-    cursor[0], cursor[1], cursor[2] = y, start, state
-    return found
-
-
-def runs_of(box: Box) -> Iterator[Runs]:
-    """A box's runs, with no dead ones at the end of a row or of the box."""
-    cursor, last_word = np.zeros(3, np.int64), words_over(range(len(box.columns))).stop
-    for outer_rows, outer_words, block in box.pieces():
-        for rows, words in pieces(range(len(outer_rows)), range(len(outer_words)), BATCH // 16):
-            piece = np.ascontiguousarray(block[:, rows.start : rows.stop, words.start : words.stop])
-            population, left = int(np.bitwise_count(piece).sum()), outer_words[words.start]
-            if population or cursor[1:].any():
-                counts, symbols = empty_runs(2 * population + 2 * len(rows) + 2)
-                find = _find.given(2 * piece.size + 2 * population)
-                corner, ends_rows = (64 * left, outer_rows[rows.start]), left + len(words) == last_word
-                found = find(piece.view(np.uint32), *corner, ends_rows, cursor, counts, symbols, _BIT_NUMBERS)
-                yield counts[:found], symbols[:found]

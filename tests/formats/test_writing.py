@@ -1,4 +1,7 @@
+import math
 import subprocess
+from itertools import groupby
+from string import ascii_uppercase
 
 import numpy as np
 import pytest
@@ -66,19 +69,72 @@ def test_empty_grids(tmp_path, suffix, rule):
     assert facts(load(path, backend="numpy"))[:3] == facts(universe)[:3]
 
 
-@pytest.mark.parametrize("patience", [0, 10**12], ids=["compiled", "interpreted"])
-@pytest.mark.parametrize(("shape", "rule"), [((3, 300_000), "B3/S23"), ((4200, 70), "/2/40")])
-def test_runs_cross_pieces(monkeypatch, patience, shape, rule):
-    monkeypatch.setattr(Loop, "patience", patience)
-    monkeypatch.setattr("gpulife.formats.runs.PIECE_WORDS", 1024)
+@pytest.fixture(params=[0, 10**12], ids=["compiled", "interpreted"])
+def both_loops(monkeypatch, request):
+    monkeypatch.setattr(Loop, "patience", request.param)
+
+
+def plainly_spelled(cells, states):
+    """The lines of an RLE or RLE3 after its header."""
+    names = (
+        ["b", "o"]
+        if states == 2
+        else [".", *(p + c for p in ["", *"pqrstuvwxy"] for c in ascii_uppercase[:24])]
+    )
+    symbols = []
+    for layer in cells.reshape(-1, *cells.shape[-2:]):
+        for row in layer:
+            symbols += [*(names[state] for state in np.trim_zeros(row, "b")), "$"]
+        while symbols[-1:] == ["$"]:
+            symbols.pop()
+        symbols.append("/")
+    while symbols[-1:] == ["/"]:
+        symbols.pop()
+    lines = [""]
+    for symbol, group in groupby([*symbols, "!"]):
+        run = f"{count if (count := len(list(group))) > 1 else ''}{symbol}"
+        if len(lines[-1] + run) > 70:
+            lines.append("")
+        lines[-1] += run
+    return lines
+
+
+@pytest.mark.parametrize("lengths", [[1, 1, 2, 3, 9], [1, 1, 1, 2, 3, 11, 64, 150], [1, 999, 1000, 12_000]])
+@pytest.mark.parametrize(
+    ("shape", "rule"),
+    [
+        ((3, 20_000), "B3/S23"),
+        ((400, 128), "B3/S23"),
+        ((3, 9000), "/2/256"),
+        ((420, 70), "/2/3"),
+        ((30, 9, 70), "3D5..7/6"),
+    ],
+)
+def test_runs_cross_pieces(monkeypatch, both_loops, lengths, shape, rule):
+    for name, value in ("runs.PIECE_WORDS", 256), ("rle_writer._PIECE_WORDS", 64), ("rle._CHUNK", 500):
+        monkeypatch.setattr(f"gpulife.formats.{name}", value)
+    monkeypatch.setattr("gpulife.formats.runs._KEPT_BYTES", 20_000)
     universe, random = Universe.empty(*shape[::-1], rule=rule, backend="numpy"), np.random.default_rng(1)
-    lengths = random.choice([1, 1, 1, 2, 3, 11, 64, 150], 50_000)
-    cells = random.integers(universe.rule.states, size=len(lengths)).repeat(lengths)
-    universe[:] = cells[: shape[0] * shape[1]].reshape(shape)
+    size = math.prod(shape)
+    lengths = random.choice(lengths, 2 * size // int(np.mean(lengths)))
+    states = random.integers(universe.rule.states, size=len(lengths))
+    universe[:] = np.resize(states.repeat(lengths), shape)
     universe[1] = 1
     text = universe.to_rle()
-    assert all(len(line) <= 70 and line[-1] not in "0123456789pq" for line in text.splitlines()[2:])
+    assert text.splitlines()[2:] == plainly_spelled(universe.to_numpy(), universe.rule.states)
     assert np.array_equal(Universe.from_pattern(Pattern.from_text(text), backend="numpy"), universe)
+
+
+@pytest.mark.parametrize("between", ["\n", "\r", " ", "\n#C 3o$\n"])
+@pytest.mark.parametrize("width", [7, 61, 10**6])
+def test_lines_may_break_inside_runs(monkeypatch, both_loops, between, width):
+    monkeypatch.setattr("gpulife.formats.rle._CHUNK", 100)
+    cells = np.pad(Universe.soup(300, 20, seed=1, backend="numpy").to_numpy(), ((1, 0), (13, 0)))
+    runs = "".join(plainly_spelled(cells, 2))
+    text = between.join(runs[start : start + width] for start in range(0, len(runs), width))
+    pattern = Pattern.from_text(f"x = 0, y = 0\n{text}\n" + "3o$\n" * 100)
+    assert (pattern.x, pattern.y) == (13, 1)
+    assert np.array_equal(pattern.to_numpy(), cells[1:, 13:])
 
 
 def test_the_text_of_an_rle():
