@@ -1,14 +1,11 @@
-"""The viewport's Numba kernels. kernels/viewport.cu has their CUDA twins.
-
-They run on the calling thread alone: the backend's pool may be busy with a long step.
-"""
+"""The viewport's Numba kernels. kernels/viewport.cu has their CUDA twins. Tasks are groups of rows."""
 
 from typing import Any
 
 import numpy as np
 
-from gpulife.backends.cpu.intrinsics import pointer, popcount
-from gpulife.backends.cpu.storage import last_run_mask
+from gpulife.backends.cpu.intrinsics import pointer, popcount, recast
+from gpulife.backends.cpu.storage import last_run_mask, task_rows
 from gpulife.jit import helper, kernel
 from gpulife.render.raster import DISTANCE, OFFSET, ONE, SAMPLE, STRIP, VEIL, ZIGZAG
 
@@ -16,22 +13,67 @@ U32, I32 = np.uint32, np.int32
 
 
 @helper
-def _lower_states(
-    words: Any, stride: int, planes: int, flip: Any, mask: Any, runs: int, work: Any, lowest: Any
+def _fill(words: Any, count: int, value: Any) -> None:
+    for i in range(count):
+        words[i] = value
+
+
+@helper
+def _add_row(sums: Any, spares: Any, size: int, digit: int) -> None:
+    """Carry-save addition of one more row, which lies at the first free digit of `spares`.
+
+    Digit d has `size` words of weight 2^d in `sums`, and in `spares` if the number of rows has bit d.
+    """
+    for lower in range(digit):
+        for i in range(size):
+            total, spare, new = sums[lower * size + i], spares[lower * size + i], spares[digit * size + i]
+            differ = U32(total ^ spare)
+            sums[lower * size + i] = differ ^ new
+            spares[digit * size + i] = U32(differ & new) | U32(~differ & total)
+
+
+@helper
+def _count_blocks(bits: Any, digit: int, masks: Any, phase: int, runs: int, counts: Any) -> None:
+    """Add to `counts`, [blocks in a run, runs], the bits of one string that have the weight 2^digit."""
+    for field in range(len(masks)):
+        mask = masks[field, phase]
+        for i in range(runs if mask and not digit else 0):  # the usual case is spared the shift
+            counts[field * runs + i] += popcount(U32(bits[i] & mask))
+        for i in range(runs if mask and digit else 0):
+            counts[field * runs + i] += U32(popcount(U32(bits[i] & mask)) << U32(digit & 31))
+
+
+@helper
+def _keep_least(
+    words: Any, stride: int, planes: int, flip: Any, live: Any, less: Any, least: Any, size: int, length: int
 ) -> None:
-    """Bring `lowest` down to the lowest live state under a mask. `work` has the live bits, and room after."""
+    """Lower the state of each cell in the planes `least` to that in `words`, where that is live."""
+    for plane in range(planes):
+        flipped, earlier = U32(flip if plane == 0 else 0), U32(-(plane > 0))
+        for i in range(length):
+            new, old = words[plane * stride + i] ^ flipped, least[plane * size + i]
+            less[i] = (less[i] & earlier & ~(new ^ old) | old & ~new) & live[i]
+    for plane in range(planes):
+        flipped = U32(flip if plane == 0 else 0)
+        for i in range(length):
+            least[plane * size + i] ^= (least[plane * size + i] ^ words[plane * stride + i] ^ flipped) & less[
+                i
+            ]
+
+
+@helper
+def _lower_states(least: Any, size: int, planes: int, mask: Any, runs: int, work: Any, lowest: Any) -> None:
+    """Bring `lowest` down to the lowest state under a mask."""
     for i in range(runs):
-        work[runs + i], work[2 * runs + i] = work[i] & mask, 0 if work[i] & mask else 255
+        work[i], work[runs + i] = mask, 0
     # From the highest plane down, keep the cells that have a 0 there, if any do.
     for plane in range(planes - 1, -1, -1):
-        flipped, bit = U32(flip if plane == 0 else 0), U32(1 << plane)
         for i in range(runs):
-            candidates = work[runs + i]
-            clear = U32(candidates & ~(words[plane * stride + i] ^ flipped))
-            work[runs + i] = clear if clear else candidates
-            work[2 * runs + i] |= U32(0) if clear else bit
+            clear = U32(work[i] & ~least[plane * size + i])
+            work[i] = clear if clear else work[i]
+            work[runs + i] |= U32(0) if clear else U32(1 << plane)
     for i in range(runs):
-        lowest[i] = min(lowest[i], work[2 * runs + i])
+        lowest[i] = min(lowest[i], work[runs + i])
 
 
 @helper
@@ -40,48 +82,84 @@ def _summary(count: int, state: int, read: int, per_cell: float, tally: int) -> 
 
 
 @kernel
-def sample(cells: Any, layouts: Any, queries: Any, masks: Any, out: Any) -> None:
-    """Each block's mask is counted in every run of a row at once, which vectorises."""
+def sample(task: int, tasks: int, cells: Any, layouts: Any, queries: Any, masks: Any, out: Any) -> None:
+    """A row of blocks is first reduced to a count and a least state for each column of cells, in bit planes.
+
+    Each block's mask is then counted in every run at once, which vectorises.
+    """
     layout, query = layouts[0], queries[0]
     level, planes, tally, columns = query.level, query.planes, query.tally, query.columns
-    fields, run_level = len(masks), 6 if layout.phases == 2 else 7
+    phases, pitch, stride = layout.phases, layout.pitch, layout.plane_size
+    fields, run_level = len(masks), 6 if phases == 2 else 7
     left, right = query.left << level, min(layout.width, query.left + columns << level)
     first_run = left >> run_level
     runs = (right - 1 >> run_level) + 1 - first_run
-    # Room for a string's live bits and `_lower_states`, and then for counts and states, each [fields, runs].
-    work, places = np.empty((3 + 2 * fields) * runs, U32), np.empty(columns, U32)
-    live, counts, lowest = pointer(work, 0), pointer(work, 3 * runs), pointer(work, (3 + fields) * runs)
+    # A row's strings are taken as one if little lies between them. Lengths are whole pairs of vectors.
+    strings, gap = (1, pitch) if pitch <= runs + 8 else (phases, runs + 7 & -8)
+    length = (phases - strings) * pitch + runs + 7 & -8
+    # Adding rows up first repays itself only if there are several, and a run has several blocks to count.
+    tall = query.slices * (1 << level) // query.row_step
+    batch, size, digits = tall if fields > 2 and tall > 4 else 1, strings * length, 1
+    while batch >> digits:
+        digits += 1
+    work, places = np.empty((2 * digits + planes + 2) * size + 2 * fields * runs, U32), np.empty(columns, U32)
+    least_at, scratch_at, counts_at = (
+        2 * digits * size,
+        (2 * digits + planes) * size,
+        len(work) - 2 * fields * runs,
+    )
+    sums, spares, scratch = pointer(work, 0), pointer(work, digits * size), pointer(work, scratch_at)
+    counts, lowest = pointer(work, counts_at), pointer(work, counts_at + fields * runs)
     for column in range(columns):
         x = left + (column << level)
         places[column] = ((x & (1 << run_level) - 1) >> level) * runs + (x >> run_level) - first_run
-    flip = U32(-query.background)
-    for row in range(query.rows):
+    flip, beyond = U32(-query.background), U32(-(first_run + runs < layout.runs))
+    for row in task_rows(task, tasks, query.rows):
         top = (query.top + row << level) - layout.first_row
-        rows = range(top, min(layout.height, top + (1 << level)), query.row_step)
-        for i in range(fields * runs):
-            counts[i], lowest[i] = 0, 255 if planes > 1 else 1
+        rows, added = range(top, min(layout.height, top + (1 << level)), query.row_step), 0
+        _fill(sums, (digits - 1) * size, U32(0))
+        _fill(pointer(work, least_at), planes * size * (planes > 1), U32(0xFFFFFFFF))
+        _fill(counts, fields * runs, U32(0))
+        _fill(lowest, fields * runs, U32(255 if planes > 1 else 1))
         for layer in range(query.slices):
-            start = layout.origin + query.first_plane * layout.plane_size + first_run
+            start = layout.origin + query.first_plane * stride + first_run
             start += (query.first_slice + layer * query.slice_step) * layout.slice_size
             for y in rows:
-                for phase in range(layout.phases):
-                    words = pointer(cells, start + y * layout.row_size + phase * layout.pitch)
-                    for i in range(runs):
+                digit = np.int64(popcount(added & ~(added + 1)))
+                for string in range(strings):
+                    words = pointer(cells, start + y * layout.row_size + string * pitch)
+                    live = pointer(work, (digits + digit) * size + string * gap)
+                    for i in range(length):
                         live[i] = words[i] ^ flip
                     for plane in range(1, planes):
-                        for i in range(runs):
-                            live[i] |= words[plane * layout.plane_size + i]
-                    if first_run + runs == layout.runs:
-                        live[runs - 1] &= last_run_mask(layout, phase)
-                    for field in range(fields):
-                        mask = masks[field, phase]
-                        if not mask:
-                            continue
-                        for i in range(runs):
-                            counts[field * runs + i] += popcount(U32(live[i] & mask))
-                        if planes > 1:
-                            states = pointer(work, (3 + fields + field) * runs)
-                            _lower_states(words, layout.plane_size, planes, flip, mask, runs, live, states)
+                        for i in range(length):
+                            live[i] |= words[plane * stride + i]
+                    if planes > 1:
+                        least = pointer(work, least_at + string * gap)
+                        _keep_least(words, stride, planes, flip, live, scratch, least, size, length)
+                _add_row(sums, spares, size, digit)
+                added += 1
+                if batch > 1 and (y + query.row_step < rows.stop or layer + 1 < query.slices):
+                    continue
+                for part in range(2 * digits):
+                    is_spare = part >= digits
+                    digit = part - digits * is_spare
+                    for phase in range(
+                        phases if (added >> digit & 1 if is_spare else added >> digit + 1) else 0
+                    ):
+                        bits = pointer(work, part * size + phase * gap)
+                        bits[runs - 1] &= last_run_mask(layout, phase) | beyond
+                        _count_blocks(bits, digit, masks, phase, runs, counts)
+                added = 0
+
+        for phase in range(phases if planes > 1 else 0):
+            least = pointer(work, least_at + phase * gap)
+            for plane in range(planes):
+                least[plane * size + runs - 1] |= ~(last_run_mask(layout, phase) | beyond)
+            for field in range(fields):
+                if masks[field, phase]:
+                    states = pointer(work, counts_at + (fields + field) * runs)
+                    _lower_states(least, size, planes, masks[field, phase], runs, scratch, states)
 
         samples, read = pointer(out, row * columns), len(rows) * query.slices << level
         plain = columns - 1 if level <= run_level else 0
@@ -100,25 +178,30 @@ def sample(cells: Any, layouts: Any, queries: Any, masks: Any, out: Any) -> None
 @helper
 def _mix(first: Any, second: Any, share: Any) -> Any:
     # Numba widens every result to 64 bits. The casts let LLVM keep four pixels in a vector.
-    share, rest = U32(share), U32(ONE - share)
-    red_blue = U32(U32(first & 0xFF00FF) * rest + U32(second & 0xFF00FF) * share)
-    green = U32(U32(first & 0xFF00) * rest + U32(second & 0xFF00) * share)
+    red_blue, green = U32(first & 0xFF00FF), U32(first & 0xFF00)
+    red_blue = U32(U32(red_blue * ONE) + U32(U32(second & 0xFF00FF) - red_blue) * U32(share))
+    green = U32(U32(green * ONE) + U32(U32(second & 0xFF00) - green) * U32(share))
     return U32(U32(red_blue & 0xFF00FF00 | green & 0xFF0000) >> 8 | 0xFF000000)
 
 
 @helper
-def _join(before: Any, after: Any, distance: Any, backdrop: int, lines: int, out: Any) -> None:
-    """Pixels that lie at these distances past the boundaries between two colours."""
+def _join(
+    colours: Any, step: int, apart: int, distance: Any, past: int, backdrop: int, lines: int, out: Any
+) -> None:
+    """Pixel x is `distance[x] + past` beyond the boundary from colour `step * x` to that `apart` later."""
     for x in range(len(out)):
-        out[x] = _mix(before[x], after[x], min(max(I32(distance[x] + ONE // 2), I32(0)), I32(ONE)))
+        share = min(max(I32(distance[x] + I32(past + ONE // 2)), I32(0)), I32(ONE))
+        out[x] = _mix(colours[step * x], colours[step * x + apart], share)
     if lines:
         for x in range(len(out)):
-            cover = max(I32(ONE - abs(I32(distance[x] - ONE // 2))), I32(0))
+            cover = max(I32(ONE - abs(I32(distance[x] + I32(past - ONE // 2)))), I32(0))
             out[x] = _mix(out[x], backdrop, U32(U32(cover) * U32(lines)) >> 8)
 
 
 @kernel
 def compose(
+    task: int,
+    tasks: int,
     samples: Any,
     palette: Any,
     columns: Any,
@@ -132,27 +215,34 @@ def compose(
     """Fill uint32 [height, width] pixels, from the tables of raster.py."""
     height, width = out.shape
     colours = np.empty(column_strips.shape[1], U32)
-    before, after = np.empty(width, U32), np.empty(width, U32)
-    distance = np.empty(width, I32)
+    pairs = np.empty(width, np.uint64)  # the colours before and after each pixel's boundary
     scanlines = np.empty((2, width), U32)  # those of an even and an odd strip
     column_samples, column_veils = column_strips[SAMPLE], column_strips[VEIL]
-    ready = -1
-    for y in range(height):
+    has_veils, ready = column_veils.any(), -1
+    for y in task_rows(task, tasks, height):
         upper = rows[STRIP, y]
         for strip in range(max(upper, ready + 1), upper + 2):
             row, veil, offset = row_strips[SAMPLE, strip], row_strips[VEIL, strip], row_strips[OFFSET, strip]
-            sampled = samples[max(row, 0)]
+            sampled, shown = samples[max(row, 0)], U32(-(row >= 0))
             for x in range(len(colours)):
                 column = column_samples[x]
-                colours[x] = palette[sampled[U32(column)] if (row | column) >= 0 else 0]
-            for x in range(len(colours)):
+                colours[x] = palette[sampled[U32(max(column, 0))] & shown & ~(column >> 31) & 0xFFFF]
+            for x in range(len(colours) if veil or has_veils else 0):
                 colours[x] = _mix(colours[x], backdrop, max(veil, column_veils[x]))
             lefts = columns[STRIP, offset:]
             for x in range(width):
-                before[x], after[x] = colours[U32(lefts[x])], colours[U32(lefts[x] + 1)]
-            _join(before, after, columns[DISTANCE, offset:], backdrop, lines, scanlines[strip % 2])
+                pairs[x] = recast(pointer(colours, np.int64(lefts[x])), np.uint64)[0]
+            _join(
+                recast(pointer(pairs, 0), U32),
+                2,
+                1,
+                columns[DISTANCE, offset:],
+                0,
+                backdrop,
+                lines,
+                scanlines[strip % 2],
+            )
         ready = upper + 1
+        above, apart = pointer(scanlines, upper % 2 * width), (ready % 2 - upper % 2) * width
         zigzag = columns[ZIGZAG, row_strips[OFFSET, upper] :]
-        for x in range(width):
-            distance[x] = rows[DISTANCE, y] + zigzag[x]
-        _join(scanlines[upper % 2], scanlines[ready % 2], distance, backdrop, lines, out[y])
+        _join(above, 1, apart, zigzag, rows[DISTANCE, y], backdrop, lines, out[y])

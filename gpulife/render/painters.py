@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpulife.backends import Grid
+from gpulife.backends.cpu.threads import share
 from gpulife.backends.words import Array
 from gpulife.render.samples import Query, block_masks, reference_samples
 
@@ -32,7 +33,7 @@ class Painter:
         """`tables` has the pixels and the strips across, then down (raster.py)."""
         from gpulife.render import host
 
-        host.compose(samples, palette, *tables, backdrop, lines, target)
+        share(host.compose, len(target), 2 * target.size, samples, palette, *tables, backdrop, lines, target)
 
     def to_host(self, array: Array) -> np.ndarray:
         return array
@@ -43,9 +44,9 @@ class CpuPainter(Painter):
         from gpulife.render import host
 
         layout, samples = grid.layout, np.empty((len(query.rows), len(query.columns)), np.uint16)
-        host.sample(
-            grid.cells, layout.record, query.record(layout), block_masks(query.level, layout.phases), samples
-        )
+        words = (samples.size << 2 * query.level) // query.row_step * len(query.slices) * layout.planes / 32
+        tables = layout.record, query.record(layout), block_masks(query.level, layout.phases)
+        share(host.sample, len(samples), words / 2 + 2 * samples.size, grid.cells, *tables, samples)
         return samples
 
 
