@@ -24,6 +24,8 @@ class Window:
         self._spans = [span if span.step > 0 else span[::-1] for span in spans]
         self._order = tuple(slice(None, None, 1 if span.step > 0 else -1) for span in spans)
         self._full_shape = tuple(map(len, spans))
+        xs = self._spans[2]
+        self._columns = box.columns[xs.start : xs[-1] + 1] if xs else range(0)
 
     def read(self, host: bool = True) -> Array:
         grid = self._box.grid
@@ -32,8 +34,8 @@ class Window:
         if host:
             require_room(size)
         zs, ys, xs = self._spans
-        if size and len(self._rows(ys)) == len(ys) and len(self._columns()) == len(xs):
-            cells = self._read(zs, self._rows(ys), host)
+        if size and len(rows := self._rows(ys)) == len(ys) and len(self._columns) == len(xs):
+            cells = self._read(zs, rows, host)
         else:
             cells = xp.empty(self._full_shape, xp.uint8)
             for where, zs, rows in self._bands():
@@ -52,34 +54,28 @@ class Window:
             raise InputError(
                 f"cells of shape {cells.shape} do not fit a window of shape {self.shape}"
             ) from None
-        cells, columns = cells.reshape(self._full_shape)[self._order], self._columns()
+        cells, columns = cells.reshape(self._full_shape)[self._order], self._columns
         _, ys, xs = self._spans
         for where, zs, rows in self._bands():
             band = cells[where]
             if band.shape[1:] != (len(rows), len(columns)):
                 band = self._read(zs, rows, host=xp is np)
                 band[:, :: ys.step, :: xs.step] = cells[where]
-            if self._are_solid(zs, rows):
-                grid.write(
-                    zs.start * self._height + rows.start, columns.start, band.reshape(-1, len(columns))
-                )
+            if solid := self._solid(zs, rows):
+                grid.write(solid.start, columns.start, band.reshape(len(solid), -1))
             else:
                 grid.write_slices(zs, rows.start, columns.start, band)
 
     def _read(self, zs: range, rows: range, host: bool) -> Array:
-        grid, columns = self._box.grid, self._columns()
-        if not self._are_solid(zs, rows):
-            return grid.read_slices(zs, rows, columns, host)
-        top = zs.start * self._height + rows.start
-        return grid.read(range(top, top + len(zs) * len(rows)), columns, host).reshape(len(zs), len(rows), -1)
+        if solid := self._solid(zs, rows):
+            return self._box.grid.read(solid, self._columns, host).reshape(len(zs), len(rows), -1)
+        return self._box.grid.read_slices(zs, rows, self._columns, host)
 
-    def _are_solid(self, zs: range, rows: range) -> bool:
-        """Whether these rows of these slices follow each other in the grid."""
-        return len(zs) == 1 or (zs.step == 1 and len(rows) == self._height)
-
-    def _columns(self) -> range:
-        xs = self._spans[2]
-        return self._box.columns[xs[0] : xs[-1] + 1] if xs else range(0)
+    def _solid(self, zs: range, rows: range) -> range | None:
+        """The grid's numbers for these rows of these slices, if they have no gaps."""
+        if len(zs) > 1 and (zs.step > 1 or len(rows) < self._height):
+            return None
+        return range(zs.start * self._height + rows.start, zs[-1] * self._height + rows.stop)
 
     def _rows(self, ys: range) -> range:
         return self._box.rows[ys[0] : ys[-1] + 1]
@@ -89,7 +85,7 @@ class Window:
         zs, ys, xs = self._spans
         if not xs or not ys:
             return
-        width = len(self._columns())
+        width = len(self._columns)
         far_apart = (ys.step - 1) * width > 1 << 16
         tall = 1 if far_apart else max(1, PIECE_CELLS // (width * ys.step))
         deep = max(1, PIECE_CELLS // (width * len(self._rows(ys[:tall]))))

@@ -66,3 +66,9 @@ def test_a_bad_value_changes_nothing(value):
     with pytest.raises(InputError):
         universe[:2, :2] = value
     assert universe.population == 0
+
+
+def test_small_arrays_need_no_kernel_of_their_own(monkeypatch):
+    monkeypatch.setattr("gpulife.backends.cpu.grid.arrays", None)
+    cells = np.random.default_rng(1).integers(2, size=(1000, 1000))
+    assert np.array_equal(Universe.from_array(cells, backend="cpu"), cells)

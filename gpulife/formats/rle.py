@@ -124,12 +124,12 @@ def _tokenise(
 
 
 class _Batch(NamedTuple):
-    """The runs from `start` to `at` of a chunk that ends at `stop`, and any count that is left."""
+    """The runs from `start` to `at` of a chunk that ends at `stop`, and any count that awaits its symbol."""
 
     start: int
     at: int
     stop: int
-    count: int
+    pending: int
     runs: Runs
     is_full: bool
 
@@ -162,7 +162,7 @@ def read_runs(data: Data, start: int, layers: bool = False) -> tuple[Pattern, in
                 yield batch.runs
                 batch = batch_of(tokenise, batch.at, batch.stop)
             yield batch.runs
-            end, count = batch.at, batch.count
+            end, count = batch.at, batch.pending
             if end < batch.stop:
                 break
         _require_end(data, end, count)

@@ -125,7 +125,7 @@ def sample(task: int, tasks: int, cells: Any, layouts: Any, queries: Any, masks:
             start = layout.origin + query.first_plane * stride + first_run
             start += (query.first_slice + layer * query.slice_step) * layout.slice_size
             for y in rows:
-                digit = np.int64(popcount(added & ~(added + 1)))
+                digit = int(popcount(added & ~(added + 1)))  # the first that is free
                 for string in range(strings):
                     words = pointer(cells, start + y * layout.row_size + string * pitch)
                     live = pointer(work, (digits + digit) * size + string * gap)

@@ -71,3 +71,12 @@ def test_the_text_and_the_rule_file_restore_a_world(regions):
 def test_bad_worlds(make, cause):
     with pytest.raises(RuleError, match=cause):
         make()
+
+
+def test_overlapping_rectangles_in_any_window():
+    rule, expected = parse_rule("B3/S23;B36/S23@2,1,5,6@9,0,9,2;B2/S@4,3,9,99"), np.zeros((12, 20))
+    expected[1:7, 2:7] = expected[:2, 9:18] = 1
+    expected[3:, 4:13] = 2
+    for top in range(12):
+        for bottom in range(top, 13):
+            assert np.array_equal(rule.regions(range(top, bottom), range(3, 20)), expected[top:bottom, 3:])
