@@ -54,10 +54,8 @@ def _short_runs() -> np.ndarray:
     table = np.full((256, 256), -1, np.int16)
     table[:, digits] = table[:, kinds == _SPACE] = 0
     table[digits] = -1
-    table[:, kinds == 0], table[:, kinds == 1] = (
-        lengths[:, None],
-        ((1 << lengths) - 1 << 4 | lengths)[:, None],
-    )
+    table[:, kinds == 0] = lengths[:, None]
+    table[:, kinds == 1] = ((1 << lengths) - 1 << 4 | lengths)[:, None]
     return table.ravel()
 
 

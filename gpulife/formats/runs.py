@@ -78,7 +78,7 @@ def _paint(counts: Any, symbols: Any, cursor: Any, halves: Any, left: int, top: 
                 # Only dead cells can lie beside the band, so it does no harm to draw them at its edge.
                 start, cells = max(x - left, 0), count >> max(left - x, 0)
                 half, shift = start >> 5, start & 31
-                halves[0, row, half] |= (cells & 0xFFFFFFFF) << shift & 0xFFFFFFFF
+                halves[0, row, min(half, width - 1)] |= (cells & 0xFFFFFFFF) << shift & 0xFFFFFFFF
                 halves[0, row, min(half + 1, width - 1)] |= cells >> 32 - shift & 0xFFFFFFFF
                 halves[0, row, min(half + 2, width - 1)] |= cells >> 32 >> 32 - shift
             x += symbol - CELLS
