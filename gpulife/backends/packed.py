@@ -8,6 +8,7 @@ import numpy as np
 
 from gpulife.backends.base import Grid
 from gpulife.backends.choice import choose_stepper
+from gpulife.backends.hashing import ALL
 from gpulife.backends.maps import Maps, Waking
 from gpulife.backends.margins import Gather, Wrap, plan_margins
 from gpulife.backends.memory import require_room
@@ -76,7 +77,7 @@ class PackedGrid(Grid):
         self.fill_margins(self.stepper.depth_for(max(generations, 1)))
         if self._may_track and self.tracker.will_want(generations):
             maps, depth = self.tracker.maps, self.stepper.tracked_depth
-            self._wake(maps, depth)
+            self.wake(depth)
             self.stepper.advance(self.cells, self.spare, range(1), depth, self.generation, maps.changes)
 
     @property
@@ -95,11 +96,11 @@ class PackedGrid(Grid):
             depth, changes = self._depth_for(generations), None
             if tracks:
                 depth = self.stepper.tracked_depth if tracker.wants(generations) else depth
-                changes = tracker.begin(self.cells, self.spare, self.generation, depth, self._wake)
+                changes = tracker.begin(self, depth)
             self._pass(depth, changes)
             self.cells, self.spare, self.generation = self.spare, self.cells, self.generation + depth
             if tracks:
-                tracker.finish(self._wake, self.to_host)
+                tracker.finish(self)
             generations -= depth
 
     def _pass(self, depth: int, changes: Changes | None) -> None:
@@ -120,13 +121,19 @@ class PackedGrid(Grid):
             self._margin_plans[generations] = type(plan)(*map(self.xp.asarray, plan))
         return self._margin_plans[generations]
 
-    def _wake(self, maps: Maps, generations: int) -> None:
+    def wake(self, generations: int) -> None:
+        """Wake just the tiles that the marks can reach in so many generations."""
+        maps = self.tracker.maps
         if generations not in self._wakings:
             margins, distance = self._margins(generations), generations * self.rule.reach
             on_host = type(margins)(*map(self.to_host, margins))
             links, offsets, spread = maps.plan(on_host, distance, self._foreign_rows(distance))
             self._wakings[generations] = Waking(self.xp.asarray(links), self.xp.asarray(offsets), spread)
         self._spread_marks(maps, self._wakings[generations])
+
+    def wake_afresh(self, generations: int) -> None:
+        """Wake every tile that might change, when the marks say nothing."""
+        self.tracker.maps.awake_cells.fill(ALL)
 
     def _depth_for(self, generations: int) -> int:
         return self.stepper.depth_for(generations)

@@ -10,13 +10,12 @@ pass. Long calls take a depth whose period is a multiple of 6 if the kernel can,
 """
 
 import math
-from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from gpulife.backends.hashing import ALL, ONE
+from gpulife.backends.hashing import ONE
 from gpulife.backends.maps import TILE_ROWS, TILES_A_BAND, Maps
 from gpulife.backends.stepper import Changes, Stepper
 from gpulife.backends.words import Array
@@ -40,9 +39,19 @@ class History(NamedTuple):
 _NOTHING = History()
 
 
-class Tracker:
-    """`wake(maps, depth)` finds the tiles that the marks can reach in so many generations."""
+class Tracked(Protocol):
+    """What a tracker needs of its grid: see packed.py."""
 
+    cells: Array
+    spare: Array
+    generation: int
+
+    def wake(self, generations: int) -> None: ...
+    def wake_afresh(self, generations: int) -> None: ...
+    def to_host(self, array: Array) -> np.ndarray: ...
+
+
+class Tracker:
     def __init__(self, stepper: Stepper, xp: Any) -> None:
         self._stepper, self._xp = stepper, xp
         self._passes_to_review = self._resting = 0
@@ -69,13 +78,12 @@ class Tracker:
     def will_want(self, generations: int) -> bool:
         return max(self._resting, 0) + self._stepper.tracked_depth <= generations
 
-    def begin(
-        self, cells: Array, spare: Array, generation: int, depth: int, wake: Callable[[Maps, int], None]
-    ) -> Changes | None:
+    def begin(self, grid: Tracked, depth: int) -> Changes | None:
         """The maps for a pass, if it is to be tracked. Until `finish`, nothing is known."""
         if self._resting > 0:
             self._resting -= depth
             return None
+        generation = grid.generation
         known = self.history if self.history.generation == generation else _NOTHING
         self.forget()
         repeats = known.repeats if known.depth == depth else 0
@@ -87,33 +95,33 @@ class Tracker:
         maps, period = self.maps, depth * (1 + depth % 2)
         if known.period and period % known.period == 0 and known.age <= 2 * depth:
             for _ in range(-(-known.age // depth)):
-                wake(maps, depth)
+                grid.wake(depth)
                 maps.changed[...] = maps.awake
-            wake(maps, depth)
+            grid.wake(depth)
             if depth % 2 == 0 and known.depth % known.period:
-                spare[...] = cells  # sleeping tiles still repeat, but the spare buffer has another phase
+                grid.spare[...] = grid.cells  # sleeping tiles still repeat, but it has another phase of them
         else:
-            maps.awake_cells.fill(ALL)
+            grid.wake_afresh(depth)
             self._passes_to_review = 0
         maps.changed.fill(0)
         self._next = History(generation + depth, depth, repeats + 1, period, 0)
         return maps.changes
 
-    def finish(self, wake: Callable[[Maps, int], None], to_host: Callable[[Array], np.ndarray]) -> None:
+    def finish(self, grid: Tracked) -> None:
         done = self.history = self._next
         if done.period and not done.age:
             self._passes_to_review -= 1
             if self._passes_to_review < 0:
                 self._passes_to_review = _REVIEW
-                wake(self.maps, done.depth)
-                if self._awake_share(done.depth, to_host) > self._stepper.worth_tracking(done.depth):
+                grid.wake(done.depth)
+                if self._awake_share(grid, done.depth) > self._stepper.worth_tracking(done.depth):
                     self.rest()
 
-    def _awake_share(self, depth: int, to_host: Callable[[Array], np.ndarray]) -> float:
+    def _awake_share(self, grid: Tracked, depth: int) -> float:
         layout, maps = self._stepper.layout, self.maps
         sampled = slice(None, None, -(-maps.bands // _SAMPLED_BANDS))
         strips = np.arange(0, layout.runs, self._stepper.tracked_runs)
-        awake = np.bitwise_or.reduceat(to_host(maps.awake_cells[sampled]), strips, axis=1)
+        awake = np.bitwise_or.reduceat(grid.to_host(maps.awake_cells[sampled]), strips, axis=1)
         # As many rows as a change can cross are stepped again, to lead into the awake ones.
         for _ in range(depth * self._stepper.rule.reach // TILE_ROWS):
             awake = awake | awake << ONE | awake >> ONE

@@ -192,6 +192,21 @@ def test_an_odd_step_wakes_only_what_can_have_changed(fast_backend, monkeypatch)
     assert not int(maps[0][blinker_run]) >> 400 // 8 & 1
 
 
+@pytest.mark.parametrize(
+    ("rule", "is_asleep"), [("B3/S23", True), ("B03/S23", False), ("B3/S23;B0/S@0,0,9,9", False)]
+)
+def test_empty_space_sleeps_from_the_first_pass_if_it_stays_empty(rule, is_asleep):
+    cells = np.zeros((600, 1000), np.uint8)
+    cells[-3:, -3:], cells[300, 500] = GLIDER, 1
+    fast, reference = tracked(cells, rule, "cpu"), Universe.from_array(cells, rule=rule, backend="numpy")
+    fast.grid.spare[fast.grid.layout.row_offset(100) + 3] = 1  # as an earlier generation may leave it
+    fast.grid.wake_afresh(24)
+    assert (not fast.grid.tracker.maps.awake_cells[0, 2] >> np.uint64(200 // 8) & np.uint64(1)) == is_asleep
+    for universe in (fast, reference):
+        universe.step(24)
+    np.testing.assert_array_equal(fast.to_numpy(), reference.to_numpy())
+
+
 def test_a_new_rule_wakes_everything(fast_backend):
     cells = np.zeros((200, 300), np.uint8)
     cells[100:102, 100:102] = BLOCK

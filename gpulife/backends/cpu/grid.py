@@ -17,6 +17,7 @@ from gpulife.backends.words import Array
 
 # Smaller arrays are packed by NumPy, in a millisecond or so, and never wait for a kernel of their own.
 _LARGE_ARRAY = 1 << 21
+_WORTH_A_LOOK = 12  # generations in a pass
 
 
 class CpuGrid(PackedGrid):
@@ -115,3 +116,14 @@ class CpuGrid(PackedGrid):
         waking.cross_seams(maps.changed, plan.links)
         work = len(maps.awake) * len(plan.offsets) * self.layout.side_runs
         share(waking.spread_marks, maps.bands, work, maps.changed, maps.awake, plan.spread, plan.offsets)
+
+    def wake_afresh(self, generations: int) -> None:
+        """Empty space that stays empty can sleep at once. Looking for it costs about a generation."""
+        if generations < _WORTH_A_LOOK or self.rule.needs_bounded_grid or self.rule.background(1):
+            super().wake_afresh(generations)
+            return
+        maps = self.tracker.maps
+        maps.changed.fill(0)
+        buffers = self.cells, self.spare, self.layout.record, maps.changes.changed
+        share(waking.mark_occupied, maps.bands, self.layout.size / 2, *buffers)
+        self.wake(generations)

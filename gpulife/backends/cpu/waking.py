@@ -1,4 +1,4 @@
-"""Numba kernels that carry out a Waking of backends/maps.py. kernels/waking.cu has their CUDA twins."""
+"""Numba kernels that find the awake tiles (backends/maps.py). kernels/waking.cu has those that CUDA needs."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ import numpy as np
 from gpulife.backends.cpu.intrinsics import pointer
 from gpulife.backends.cpu.storage import task_rows
 from gpulife.backends.hashing import ALL, ONE
+from gpulife.backends.maps import BAND_ROWS, TILE_ROWS
 from gpulife.jit import kernel
 
 U64 = np.uint64
@@ -34,3 +35,25 @@ def spread_marks(task: int, tasks: int, changed: Any, awake: Any, record: Any, o
                 upper, lower = pointer(changed, side), pointer(changed, side + spread.pitch)
                 for run in range(runs):
                     marks[run] |= upper[run] >> bits | lower[run] << ONE << U64(63) - bits
+
+
+@kernel
+def mark_occupied(task: int, tasks: int, cells: Any, spare: Any, record: Any, marks: Any) -> None:
+    """Mark the tiles of a 2D grid that are not all 0 in both buffers."""
+    layout = record[0]
+    bands = task_rows(task, tasks, -(-layout.height // BAND_ROWS))
+    found = np.empty(layout.runs, np.uint32)
+    for top in range(bands.start * BAND_ROWS, min(bands.stop * BAND_ROWS, layout.height), TILE_ROWS):
+        for run in range(len(found)):
+            found[run] = 0
+        for plane in range(layout.planes):
+            for string in range(min(TILE_ROWS, layout.height - top) * layout.phases):
+                offset = (
+                    layout.origin + plane * layout.plane_size + top * layout.row_size + string * layout.pitch
+                )
+                own, other = pointer(cells, offset), pointer(spare, offset)
+                for run in range(len(found)):
+                    found[run] |= own[run] | other[run]
+        band, bit = pointer(marks, top // BAND_ROWS * layout.pitch), U64(top % BAND_ROWS // TILE_ROWS)
+        for run in range(len(found)):
+            band[run] |= U64(found[run] != 0) << bit

@@ -15,7 +15,7 @@ from gpulife.backends.mpi.bands import Bands
 from gpulife.backends.mpi.halos import Halo, carrier_for, stored_layers
 from gpulife.backends.mpi.ranks import MpiRanks, poll
 from gpulife.backends.packed import PackedGrid
-from gpulife.backends.skipping import Tracker
+from gpulife.backends.skipping import Tracked, Tracker
 from gpulife.backends.stepper import Changes, Stepper
 from gpulife.rules import Rule, Topology
 
@@ -31,8 +31,8 @@ class _SharedTracker(Tracker):
         super().__init__(stepper, xp)
         self._ranks = ranks
 
-    def _awake_share(self, *arguments: Any) -> float:
-        return max(self._ranks.gathered(super()._awake_share(*arguments)))
+    def _awake_share(self, grid: Tracked, depth: int) -> float:
+        return max(self._ranks.gathered(super()._awake_share(grid, depth)))
 
 
 class Slab(PackedGrid):
