@@ -4,6 +4,8 @@ import itertools
 import math
 import re
 from collections.abc import Iterator
+from operator import itemgetter
+from typing import NamedTuple
 
 from gpulife.errors import RuleError
 from gpulife.rules.base import MAX_STATES, Offset
@@ -13,6 +15,10 @@ from gpulife.rules.tree import Diagram
 from gpulife.rules.twostate import CENTRE
 
 MAX_TRANSITIONS = 500_000  # once repeated variables, rotations and reflections are written out
+MAX_SETS = 2**20  # each needs a character of its own
+
+_SETTING = re.compile(r"(n_states|neighbou?rhood|symmetries)\s*[:=]\s*(.*)", re.I)
+_VARIABLE = re.compile(r"[\s={,}]*(var|Var|VAR)(?![^\s={,}])")
 
 _N, _NE, _E, _SE, _S, _SW, _W, _NW = (0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1)
 _SQUARE = ["rotate4", "rotate4reflect", "reflect_horizontal"]
@@ -27,48 +33,68 @@ _NEIGHBOURHOODS: dict[str, tuple[tuple[Offset, ...], list[str]]] = {
 
 def read_table(lines: list[tuple[int, str]]) -> Diagram:
     """The diagram of a section's numbered lines."""
-    table = _Table()
+    table = _Table(sum(not (_SETTING.match(line) or _VARIABLE.match(line)) for _, line in lines))
     for number, line in lines:
         with within(f"line {number}"):
             table.read_line(line)
     table.require_settings()
-    transitions = (transition for line in table.lines for transition in line)
-    nodes = first_match_diagram(transitions, table.states, len(table.ring), table.symmetry == "permute")
+    letters, permute = table.letters(), table.symmetry == "permute"
+    transitions = _written_out(table.lines, letters, table.orders)
+    nodes = first_match_diagram(transitions, letters, table.states, len(table.ring), permute)
     return Diagram((CENTRE, *table.ring), nodes)
 
 
+class _Entry(NamedTuple):
+    """A state or a variable."""
+
+    name: str
+    values: list[int]
+    bits: int  # the same states
+
+
+class _Line(NamedTuple):
+    entries: list[_Entry]
+    bound: list[_Entry]  # the variables that it repeats
+
+
 class _Table:
-    def __init__(self) -> None:
+    def __init__(self, transition_lines: int) -> None:
         self.states = 0
         self.ring: tuple[Offset, ...] = ()
         self.symmetries: list[str] = []
         self.symmetry = ""
         self.orders: list[list[int]] = []
-        self.variables: dict[str, list[int]] = {}
-        self.lines: list[Iterator[Transition]] = []  # written out only once the size of all is known
-        self.size = 0
+        self.entries: dict[str, _Entry] = {}
+        self.lines: list[_Line] = []  # written out only once the size of all is known
+        self.choices = transition_lines  # of the bound variables; one for each line that is still to be read
 
     def read_line(self, line: str) -> None:
-        if setting := re.fullmatch(r"(n_states|neighbou?rhood|symmetries)\s*[:=]\s*(.*)", line, re.I):
+        if setting := _SETTING.fullmatch(line):
             self._set(setting[1].lower(), setting[2])
             return
         self.require_settings()
-        words = re.findall(r"[^\s={,}]+", line)
-        if words[:1] not in (["var"], ["Var"], ["VAR"]):
-            self._add_transition(re.findall(r"[^\s,]+", line))
-        elif len(words) < 3:
+        if not _VARIABLE.match(line):
+            self._add_transition(line.replace(",", " ").split())
+        elif len(words := re.findall(r"[^\s={,}]+", line)) < 3:
             raise RuleError("a variable needs a name and states, as in var a={0,1}")
         else:
-            values = (value for word in words[2:] for value in self._values(word))
-            self.variables[words[1]] = list(dict.fromkeys(values))
+            self._define(words[1], [value for word in words[2:] for value in self._entry(word).values])
 
     def require_settings(self) -> None:
         settings = {"n_states": self.states, "neighborhood": self.ring, "symmetries": self.symmetry}
         if missing := [name for name, value in settings.items() if not value]:
             raise RuleError(f"a table must start by giving {listed(missing, 'and')}")
 
+    def letters(self) -> dict[int, str]:
+        """One for each set of states that a pattern may need."""
+        sets = {entry.bits for line in self.lines for entry in line.entries}
+        sets.update([1 << state for state in range(self.states)], [(1 << self.states) - 1])
+        if len(sets) > MAX_SETS:
+            raise RuleError(f"the table passes the limit of {MAX_SETS:,} different sets of states")
+        return {bits: chr(number) for number, bits in enumerate(sorted(sets))}
+
     def _set(self, name: str, value: str) -> None:
-        if self.lines or self.variables:
+        if self.entries:
             raise RuleError(f"{name} must come before the variables and transitions")
         if name == "n_states":
             if not re.fullmatch("[0-9]{1,3}", value) or not 2 <= int(value) <= MAX_STATES:
@@ -90,15 +116,20 @@ class _Table:
             choice = "vonNeumann, Moore, hexagonal or oneDimensional"
             raise RuleError(f"neighborhood must be {choice}, not {quoted(value)}")
 
-    def _values(self, word: str) -> list[int]:
-        if word in self.variables:
-            return self.variables[word]
+    def _define(self, name: str, values: list[int]) -> _Entry:
+        values = list(dict.fromkeys(values))
+        self.entries[name] = _Entry(name, values, sum([1 << value for value in values]))
+        return self.entries[name]
+
+    def _entry(self, word: str) -> _Entry:
+        if word in self.entries:
+            return self.entries[word]
         number = re.match("[0-9]{1,9}", word)  # Golly ignores what follows the digits
         if not number:
             raise RuleError(f"{quoted(word)} is neither a state nor a variable")
         if int(number[0]) >= self.states:
             raise RuleError(f"there is no state {number[0]}, as n_states is {self.states}")
-        return [int(number[0])]
+        return self._define(word, [int(number[0])])
 
     def _add_transition(self, words: list[str]) -> None:
         length = len(self.ring) + 2
@@ -107,14 +138,16 @@ class _Table:
         if len(words) < length:
             raise RuleError(f"a transition needs {length} entries, not {len(words)}")
         words = words[:length]
-        values = {word: self._values(word) for word in words}
-        bound = [word for word in values if len(values[word]) > 1 and words.count(word) > 1]
-        if len(values[words[-1]]) > 1 and words[-1] not in bound:
+        entries = list(map(self._entry, words))
+        # Where their choices overlap, order decides. In Golly the first variable by name changes fastest.
+        repeated = {each.name for each in entries if len(each.values) > 1 and words.count(each.name) > 1}
+        bound = [self.entries[name] for name in sorted(repeated, reverse=True)]
+        if len(entries[-1].values) > 1 and words[-1] not in repeated:
             raise RuleError(f"the result {quoted(words[-1])} is a variable that no input sets")
-        self.size += len(self.orders) * math.prod(len(values[word]) for word in bound)
-        if self.size > MAX_TRANSITIONS:
+        self.choices += math.prod([len(each.values) for each in bound]) - 1
+        if self.choices * len(self.orders) > MAX_TRANSITIONS:
             raise RuleError(f"the table expands past the limit of {MAX_TRANSITIONS:,} transitions")
-        self.lines.append(_written_out(words, values, bound, self.orders))
+        self.lines.append(_Line(entries, bound))
 
 
 def _orders(symmetry: str, neighbours: int) -> list[list[int]]:
@@ -129,13 +162,15 @@ def _orders(symmetry: str, neighbours: int) -> list[list[int]]:
 
 
 def _written_out(
-    words: list[str], values: dict[str, list[int]], bound: list[str], orders: list[list[int]]
+    lines: list[_Line], letters: dict[int, str], orders: list[list[int]]
 ) -> Iterator[Transition]:
-    # Where these overlap, order decides. In Golly the first variable by name changes fastest.
-    bound = sorted(bound, reverse=True)
-    sets = {word: sum(1 << value for value in values[word]) for word in values}
-    for choice in itertools.product(*(values[word] for word in bound)):
-        sets.update((word, 1 << value) for word, value in zip(bound, choice, strict=True))
-        *inputs, result = (sets[word] for word in words)
-        for order in orders:
-            yield tuple([inputs[place] for place in order]), result.bit_length() - 1
+    state_of = {letter: bits.bit_length() - 1 for bits, letter in letters.items()}
+    arrangements = [itemgetter(*order) for order in orders]
+    for entries, bound in lines:
+        cells = [letters[entry.bits] for entry in entries]
+        places = [(place, bound.index(entry)) for place, entry in enumerate(entries) if entry in bound]
+        for choice in itertools.product(*([letters[1 << value] for value in each.values] for each in bound)):
+            for place, variable in places:
+                cells[place] = choice[variable]
+            for arranged in arrangements:
+                yield "".join(arranged(cells)), state_of[cells[-1]]

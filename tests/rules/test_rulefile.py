@@ -125,10 +125,17 @@ def test_errors_give_the_file_and_the_line(tmp_path, text, cause):
         parse_rule(tmp_path / "Bad.rule")
 
 
-def test_a_table_that_takes_too_long_is_refused(monkeypatch):
-    monkeypatch.setattr("gpulife.rules.matching.MAX_STEPS", 100_000)
-    with pytest.raises(RuleError, match="limit of 100,000 steps"):
+def test_a_table_that_takes_too_long_is_refused():
+    with pytest.raises(RuleError, match="limit of 20,000,000 steps"):
         parse_rule("T", embedded="@RULE T\n" + many_states("0,a,a,b,b,1"))
+
+
+def test_too_many_lines_are_refused_before_they_are_read(monkeypatch):
+    monkeypatch.setattr("gpulife.rules.table.MAX_TRANSITIONS", 3)
+    table = f"@RULE T\n{SETTINGS}var a={{1,2}}\n" + "0,a,1,1\n" * 3
+    assert parse_rule("T", embedded=table).states == 3
+    with pytest.raises(RuleError, match="limit of 3 transitions"):
+        parse_rule("T", embedded=table + "never read")
 
 
 def test_a_path_without_its_ending_is_told_so(tmp_path):
