@@ -18,6 +18,7 @@ from gpulife.backends.cuda.sass import ARCHITECTURES, PaperDevice, compile_cubin
 from gpulife.circuit.gates import LUT3, TWO_INPUT
 from gpulife.circuit.rows.emit_cuda import emit_cuda
 from gpulife.circuit.rows.passes import plan_passes
+from gpulife.circuit.rows.program import Ones
 from gpulife.rules import Topology
 from gpulife.rules.counts import from_numbers
 from gpulife.rules.shapes import SHAPES, shape_weights
@@ -113,6 +114,46 @@ def test_each_method_of_counting(fast_backend, letter, radius, states):
 )
 def test_negative_weights_and_state_weights(fast_backend, rule):
     assert_agrees(fast_backend, rule)
+
+
+def bars(reach, spans, states=2, **fields):
+    """Rows of equal weights, each given as its y, first and last x, and weight."""
+    weights = np.zeros((2 * reach + 1,) * 2, int)
+    for y, first, last, weight in spans:
+        weights[reach + y, reach + first : reach + last + 1] = weight
+    return scrambling(weights, states, shape="W", **fields)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        shaped("M", 48),
+        shaped("+", 127, 3),
+        bars(200, [(-200, -200, -1, 1), (3, 64, 191, 2), (200, -129, 200, -3), (9, -129, 200, 5)]),
+        bars(
+            140, [(1, -140, 99, 1), (-7, -140, 99, -1)], 4, state_weights=(3, 0, 15, 6), lattice="triangular"
+        ),
+    ],
+    ids=["square", "cross", "off-centre", "state weights"],
+)
+def test_long_windows(fast_backend, rule):
+    assert any(isinstance(step, Ones) for step in program_of(rule).steps.values())
+    assert_agrees(fast_backend, rule, 2100, 7, generations=1)
+
+
+@pytest.mark.parametrize("radius", [16, 63, 64, 256])
+def test_the_fullest_and_emptiest_windows(fast_backend, radius):
+    area = (2 * radius + 1) ** 2
+    counts = (
+        from_numbers([1, area // 2, area - 1]),
+        (range(1), range(area // 3, area - 1), range(area, area + 1)),
+    )
+    rule, cells = Wide(shape_weights("M", radius), *counts, shape="M"), np.zeros((5 * radius,) * 2, np.uint8)
+    cells[: 2 * radius + 3, : 2 * radius + 70] = 1
+    fast, reference = (Universe.from_array(cells, rule=rule, backend=b) for b in (fast_backend, "numpy"))
+    for universe in (fast, reference):
+        universe.step(1)
+    np.testing.assert_array_equal(fast.to_numpy(), reference.to_numpy())
 
 
 @settings(max_examples=12)
@@ -248,6 +289,7 @@ def test_the_kernel_compiles_for_each_card(architecture):
     for rule, is_tracked in [
         (parse_rule(BUGS), True),
         (spreading(shape_weights("X", 80), shape="X"), False),
+        (spreading(shape_weights("M", 200), shape="M"), False),
         (random_tree(8, "von_neumann"), False),
     ]:
         source = kernel_source("rows.cu", emit_cuda(program_of(rule), is_tracked))
@@ -256,7 +298,12 @@ def test_the_kernel_compiles_for_each_card(architecture):
 
 @pytest.mark.parametrize(
     ("rule", "most"),
-    [(BUGS, 80), ("R16,C0,M1,S300..500,B300..400,NM", 120), (random_tree(8, "von_neumann"), 250)],
+    [
+        (BUGS, 60),
+        ("R16,C0,M1,S300..500,B300..400,NM", 100),
+        ("R500,C0,M1,S281554..480298,B281554..372645,NM", 300),
+        (random_tree(8, "von_neumann"), 250),
+    ],
 )
 def test_instructions_for_each_kept_word(rule, most):
     pytest.importorskip("cuda.bindings.nvrtc", reason="NVRTC has wheels for Linux and Windows only")

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,15 @@ from gpulife.circuit.gates import AND, AND_NOT, OR, SELECT
 from gpulife.circuit.rows.builder import RowBuilder, states_seen
 from gpulife.circuit.rows.differences import Difference, Window, cheapest_difference, difference
 from gpulife.circuit.rows.program import PHASES, TAPS_A_TURN, Carried, Program, Tally, Tap
-from gpulife.circuit.rows.sums import Number, Sum, Term, Terms, Windows, set_bits
+from gpulife.circuit.rows.scans import scanned_window
+from gpulife.circuit.rows.sums import Number, Sum, Term, Terms, Windows, any_number, set_bits
 from gpulife.circuit.stencil import Signal
 from gpulife.rules.counts import Counts
 from gpulife.rules.generations import aged
 from gpulife.rules.wide import Wide
 
 _MOST_UNROLLED = 280  # taps times planes; more would be slow to compile, and overflow the instruction cache
+_SHORTEST_SCANNED = 96  # columns; fewer are summed faster by doubling
 _NO_TAP = (0, -(2**20))  # a row that always reads as empty
 
 
@@ -72,6 +75,8 @@ class Counter:
         def column(x: int) -> list[Term]:
             return [term for y, weight in window.rows for term in self._cell(builder, x, y, weight)]
 
+        if window.kind == "adjacent" and window.length >= _SHORTEST_SCANNED:
+            return scanned_window(builder, column, window.length, window.last, self.width)
         windows = Windows(builder, self.width)
         if window.kind == "alternate":
             return windows.alternate(column, window.length)
@@ -114,18 +119,24 @@ class Counter:
 
     def _running(self, builder: RowBuilder, total: Sum, order: int) -> Number:
         """Undo the differences, by adding each row's to a running sum."""
-        for _ in range(order):
-            total = Sum(builder, self.width).add([(1, _accumulate(builder, total, self.width))])
+        # Comparing with 0 is free, so the count is kept less the threshold that is most used.
+        edges = self._edges(self.rule.birth, 0)[1] + self._edges(self.rule.survival, 1)[1]
+        for start in [0, -mode(edges or [0])][2 - order :]:
+            total = Sum(builder, self.width).add([(1, _accumulate(builder, total, self.width, start))])
         return total.number()
 
-    def _within(self, builder: RowBuilder, count: Number, counts: Counts, state: int) -> Signal:
+    def _edges(self, counts: Counts, state: int) -> tuple[bool, list[int]]:
+        """Whether the largest count is among them, and where that changes as a count wraps and rises."""
         uncounted = self._empty + self._centre * self.rule.values[state]
         edges = [edge - uncounted for span in counts for edge in (span.start, span.stop)]
-        before, modulus = bisect_right(edges, self._least), 1 << self.width
-        edges = edges[before : bisect_right(edges, self._most)]
+        first, stop = bisect_right(edges, self._least), bisect_right(edges, self._most)
+        return bool(stop % 2), [self._least] * ((stop - first) % 2) + edges[first:stop]
+
+    def _within(self, builder: RowBuilder, count: Number, counts: Counts, state: int) -> Signal:
+        (at_most, edges), modulus = self._edges(counts, state), 1 << self.width
         # The bits hold the count modulo 2^width, so its range may wrap around from any place.
-        at_zero = before + bisect_right(edges, self._least + (count.offset - self._least) % modulus)
-        wrapped = {(edge - count.offset) % modulus for edge in edges + [self._least] * (len(edges) % 2)}
+        at_zero = at_most + bisect_right(edges, self._least + (count.offset - self._least) % modulus)
+        wrapped = {(edge - count.offset) % modulus for edge in edges}
         bits = count.bits + [builder.constants[0]] * (self.width - len(count.bits))
         return builder.toggled(bits, bool(at_zero % 2), sorted(wrapped - {0}))
 
@@ -152,19 +163,23 @@ def _by_power_of_two(taps: NDArray[np.int64]) -> Iterator[tuple[int, NDArray[np.
             yield sign << place, taps[sizes >> place & 1 == 1, :2]
 
 
-def _accumulate(builder: RowBuilder, total: Sum, width: int) -> Number:
-    """Add to a number that is carried from turn to turn, and give its new value."""
-    slots = range(len(builder.carries), len(builder.carries) + width)
-    before = Number([builder.step(Carried(slot)) for slot in slots], (1 << width) - 1)
-    after = total.without_offset().add([(1, before)]).number()
-    builder.carries += after.bits
-    return after
+def _accumulate(builder: RowBuilder, total: Sum, width: int, start: int) -> Number:
+    """Add to a number that is carried from turn to turn, and give its new value.
+
+    Its bits spell `start` at first, when slots hold 0: those that are set in it are kept negated.
+    """
+    negated, first = [bool(start >> place & 1) for place in range(width)], len(builder.carries)
+    before = [builder.negation(builder.step(Carried(first + n)), flag) for n, flag in enumerate(negated)]
+    terms = [*total.without_unit(), (1, total.signed(width)), (1, any_number(before))]
+    after = Sum(builder, width).add(terms).number()
+    kept = [builder.carry(bit) for bit in map(builder.negation, after.bits, negated)]
+    return Number(list(map(builder.negation, kept, negated)), after.largest, -start)
 
 
 def _tally_loop(outer: RowBuilder, layer: NDArray[Any], width: int) -> Program:
     builder = RowBuilder(outer.gate_set, outer.planes)
     builder.carries = [builder.step(Carried(slot)) for slot in range(width)]
-    total = Sum(builder, width).add([(1, Number(builder.carries, (1 << width) - 1))])
+    total = Sum(builder, width).add([(1, any_number(builder.carries))])
     for slot in range(TAPS_A_TURN):
         planes = [builder.step(Tap(slot, plane)) for plane in range(builder.planes)]
         total.add([(1, Number([builder.lookup(planes, layer)], 1))])

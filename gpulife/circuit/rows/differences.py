@@ -2,7 +2,7 @@
 
 From one row to the next, the count changes by the vertical difference of the weights, which for a solid
 shape is only its upper and lower edges. What is left is cut into windows, which are stretches of a row that
-can be summed by doubling, and single taps.
+can be summed as a whole, and single taps.
 """
 
 from collections import defaultdict

@@ -1,17 +1,21 @@
 """A row program as CUDA C++, for kernels/rows.cu. Only numbers reach the text."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from gpulife.circuit.emit_cuda import declaration, expression
 from gpulife.circuit.rows.program import (
     FIELD_BITS,
     PHASES,
     Carried,
+    Combination,
     Constant,
     Funnel,
+    Ones,
     Part,
     Program,
     Shift,
+    Spread,
     Step,
     Tally,
     Tap,
@@ -48,6 +52,13 @@ def _value(program: Program, step: Step) -> str:
             return f"__funnelshift_r({inputs[0]}, {inputs[1]}, {bits})"
         case Shift(_, bits):
             return f"row.template shifted<{bits}>({inputs[0]})"
+        case Ones():
+            pairs = zip_longest(inputs[::2], inputs[1::2], fillvalue="0")
+            return f"u32({' + '.join(f'__popcll(u64({high}) << 32 | {low})' for low, high in pairs)})"
+        case Combination(_, weights):
+            return " + ".join(f"u32({weight}) * {each}" for weight, each in zip(weights, inputs, strict=True))
+        case Spread(_, place):
+            return f"u32(int({inputs[0]} << {31 - place}) >> 31)"
         case Tally(loop, start, stop):
             return f"row.template tally<Loop{loop}>({start}, {stop})"
         case Tap(slot, plane):

@@ -5,34 +5,42 @@ values that are shifted are kept from the vectors before.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import reduce
 
 from llvmlite import ir
 
 from gpulife.circuit.emit_llvm import I8, I32, I64, apply, counted_loop
-from gpulife.circuit.gates import GateSet
+from gpulife.circuit.gates import NEON_SHA3, GateSet
 from gpulife.circuit.rows.program import (
     FIELD_BITS,
     PHASES,
     TAPS_A_TURN,
     Carried,
+    Combination,
     Constant,
     Funnel,
+    Ones,
     Part,
     Program,
     Shift,
+    Spread,
     Step,
     Tally,
     Tap,
     Walk,
     Word,
     inputs_of,
+    steps_for,
 )
 from gpulife.circuit.stencil import Gate
 
 # The arguments of `sweep`, all int64. `source` and `target` are the addresses of the first word to write, and
 # `empty` that of a like place in an empty row. `string` and `plane` are the bytes from one phase or plane to
-# the next. `scratch` is all 0, with a vector for each carried slot and each vector of a row, lead included.
+# the next. `scratch` is all 0, with a vector for each carried slot and each vector of a row.
 ARGUMENTS = ("source", "target", "empty", "table", "scratch", "string", "plane", "rows", "runs")
+
+History = dict[tuple[int, int], ir.Value]  # by a shifted value's number, and how many vectors ago it was made
 
 
 class _Function:
@@ -69,6 +77,20 @@ class _Function:
             self.build.lshr(low, self.splat(bits)), self.build.shl(high, self.splat(32 - bits))
         )
 
+    def ones(self, words: list[ir.Value]) -> ir.Value:
+        """Processors count the bits of bytes fastest."""
+        build, as_bytes = self.build, ir.VectorType(I8, 4 * self.lanes)
+        signature = ir.FunctionType(as_bytes, [as_bytes])
+        count = build.module.declare_intrinsic(f"llvm.ctpop.v{as_bytes.count}i8", fnty=signature)
+        counts = reduce(build.add, [build.call(count, [build.bitcast(word, as_bytes)]) for word in words])
+        total = build.bitcast(counts, self.vector)
+        for bits, mask in (8, 0x00FF00FF), (16, 0xFFFF):
+            halves = (
+                build.and_(each, self.splat(mask)) for each in (total, build.lshr(total, self.splat(bits)))
+            )
+            total = build.add(*halves)
+        return total
+
     def run(self, program: Program, fetch: Callable[[Step, list[ir.Value]], ir.Value]) -> dict[int, ir.Value]:
         """Emit the steps, leaving those that depend on their surroundings to `fetch`."""
         last_use = {value: number for number, step in program.steps.items() for value in inputs_of(step)}
@@ -77,6 +99,11 @@ class _Function:
         for number, step in program.steps.items():
             inputs = [values[value] for value in inputs_of(step)]
             match step:
+                case Gate(0b0110, (_, _)) if self.gates == NEON_SHA3:
+                    # LLVM would copy a shared xor into each reader, which keeps more values live.
+                    signature = ir.FunctionType(self.vector, [self.vector] * 2)
+                    instruction = ir.InlineAsm(signature, "eor $0.16b, $1.16b, $2.16b", "=w,w,w")
+                    values[number] = self.build.call(instruction, inputs, attrs=("readnone",))
                 case Gate():
                     dying = [last_use[value] == number for value in inputs_of(step)]
                     values[number] = apply(self.build, self.vector, self.gates, step, inputs, dying)
@@ -84,6 +111,16 @@ class _Function:
                     values[number] = self.splat(bits)
                 case Funnel(_, bits):
                     values[number] = self.funnel(inputs[0], inputs[1], bits)
+                case Ones():
+                    values[number] = self.ones(inputs)
+                case Combination(_, weights):
+                    values[number] = reduce(
+                        self.build.add, map(self.build.mul, inputs, map(self.splat, weights))
+                    )
+                case Spread(_, place):
+                    values[number] = self.build.ashr(
+                        self.build.shl(inputs[0], self.splat(31 - place)), self.splat(31)
+                    )
                 case Part(_, part):
                     values[number] = inputs[0][part]
                 case _:
@@ -167,16 +204,42 @@ class _Sweep(_Function):
         self.build.call(code.function, [self.results, *arguments])
         return [self.load(self.results, 4 * self.lanes * number) for number in range(results)]
 
-    def moved(self, vectors: Sequence[ir.Value], runs: int) -> ir.Value:
-        """A vector as it was so many runs to the left, given it and the earlier ones, latest first."""
-        whole, rest = divmod(runs, self.lanes)
+    def moved(self, vectors: Sequence[ir.Value], lanes: int) -> ir.Value:
+        """A vector as it was so many lanes to the left, given it and the earlier ones, latest first."""
+        size = vectors[0].type.count
+        whole, rest = divmod(lanes, size)
         if not rest:
             return vectors[whole]
-        lanes = ir.Constant(self.vector, list(range(self.lanes - rest, 2 * self.lanes - rest)))
-        return self.build.shuffle_vector(vectors[whole + 1], vectors[whole], lanes)
+        picked = ir.Constant(ir.VectorType(I32, size), list(range(size - rest, 2 * size - rest)))
+        return self.build.shuffle_vector(vectors[whole + 1], vectors[whole], picked)
+
+    def shifted(self, vectors: Sequence[ir.Value], bits: int) -> ir.Value:
+        """A vector as it was so many bits to the left."""
+        if bits % 32 == 0:
+            return self.moved(vectors, bits // 32)
+        if bits % 8 == 0 and self.lanes == 4:  # wider vectors have no one instruction that moves bytes
+            as_bytes = [self.build.bitcast(each, ir.VectorType(I8, 4 * self.lanes)) for each in vectors]
+            return self.build.bitcast(self.moved(as_bytes, bits // 8), self.vector)
+        return self.funnel(self.moved(vectors, bits // 32 + 1), self.moved(vectors, bits // 32), -bits % 32)
 
     def row(self, y: ir.Value) -> None:
-        build, program, argument, size = self.build, self.program, self.argument, 4 * self.lanes
+        program, size = self.program, 4 * self.lanes
+        history: History = {}
+        for step in program.steps.values():
+            if isinstance(step, Shift):
+                ages = range(1, 1 - step.bits // -(32 * self.lanes))
+                history |= {(inputs_of(step)[0], age): self.splat(0) for age in ages}
+        if history:
+            feeding = steps_for((value for value, _ in history), program.steps)
+            lead = replace(program, steps=feeding, carries=(), outputs=())
+            history = self.along(lead, y, I64(-size * -(-program.lead_runs // self.lanes)), I64(0), history)
+        self.along(program, y, I64(0), self.build.mul(self.argument["runs"], I64(4)), history)
+
+    def along(
+        self, program: Program, y: ir.Value, start: ir.Value, stop: ir.Value, history: History
+    ) -> History:
+        """Run a program between two offsets in a row."""
+        build, argument, size = self.build, self.argument, 4 * self.lanes
         strings = {
             step._replace(run=0): self.string(
                 "target" if step.of_target else "source", y, step.plane, step.phase, step.y
@@ -186,15 +249,8 @@ class _Sweep(_Function):
         }
         targets = [self.string("target", y, *divmod(n, len(PHASES))) for n in range(len(program.outputs))]
         own_row = self.plus(argument["source"], (build.mul(y, argument["string"]), len(PHASES)))
-        furthest: dict[int, int] = {}
-        for step in program.steps.values():
-            if isinstance(step, Shift):
-                value = inputs_of(step)[0]
-                furthest[value] = max(furthest.get(value, 0), -(-step.bits // (32 * self.lanes)))
-        history = [(value, age) for value, oldest in furthest.items() for age in range(1, oldest + 1)]
-        state = [argument["scratch"], *[self.splat(0)] * len(history)]
-        first = I64(-size * -(-program.lead_runs // self.lanes))
-        with counted_loop(build, first, build.mul(argument["runs"], I64(4)), size, state) as offset:
+        state = [argument["scratch"], *history.values()]
+        with counted_loop(build, start, stop, size, state) as offset:
             scratch, earlier = state[0], dict(zip(history, state[1:], strict=True))
 
             def fetch(step: Step, inputs: list[ir.Value]) -> ir.Value:
@@ -204,13 +260,8 @@ class _Sweep(_Function):
                     case Carried(slot):
                         return self.load(scratch, size * slot)
                     case Shift((value,), bits):
-                        vectors = inputs + [earlier[each] for each in history if each[0] == value.node]
-                        high = self.moved(vectors, bits // 32)
-                        return (
-                            self.funnel(self.moved(vectors, bits // 32 + 1), high, -bits % 32)
-                            if bits % 32
-                            else high
-                        )
+                        before = [earlier[each] for each in history if each[0] == value.node]
+                        return self.shifted(inputs + before, bits)
                     case Tally(loop, start, stop):
                         entries = (build.add(argument["table"], I64(16 * row)) for row in (start, stop))
                         limit = self.plus(I64(32 * (program.reach + 1)), (y, 32))
@@ -226,11 +277,12 @@ class _Sweep(_Function):
             values = self.run(program, fetch)
             for slot, value in enumerate(program.carries):
                 self.store(values[value], scratch, size * slot)
-            with build.if_then(build.icmp_signed(">=", build.or_(y, offset), I64(0)), likely=True):
+            with build.if_then(build.icmp_signed(">=", y, I64(0)), likely=True):
                 for target, value in zip(targets, program.outputs, strict=True):
                     self.store(values[value], build.add(target, offset))
             state[0] = build.add(scratch, I64(size * len(program.carries)))
             state[1:] = [earlier[value, age - 1] if age > 1 else values[value] for value, age in history]
+        return dict(zip(history, state[1:], strict=True))
 
 
 def emit_llvm(program: Program, lanes: int, gates: GateSet) -> str:

@@ -5,6 +5,7 @@ A program runs once for each run of a row, and for the rows of a band from the t
 above the band read as empty, so running sums can start from 0, `lead_rows` above the band.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from gpulife.circuit.stencil import Gate, Signal
 PHASES = range(2)
 TAPS_A_TURN = 16
 FIELD_BITS = 16
+MOST_COUNTED = 31  # so many words' counts of a byte add up within a byte
 
 
 class Word(NamedTuple):
@@ -51,6 +53,26 @@ class Shift(NamedTuple):
 
     inputs: tuple[Signal]
     bits: int
+
+
+class Ones(NamedTuple):
+    """The number of set bits in up to MOST_COUNTED words. It is one integer, and not a bit for each cell."""
+
+    inputs: tuple[Signal, ...]
+
+
+class Combination(NamedTuple):
+    """The sum of some integers, each times its weight, modulo 2^32."""
+
+    inputs: tuple[Signal, ...]
+    weights: tuple[int, ...]
+
+
+class Spread(NamedTuple):
+    """One bit of an integer, for every cell."""
+
+    inputs: tuple[Signal]
+    place: int
 
 
 class Tally(NamedTuple):
@@ -93,11 +115,34 @@ class Part(NamedTuple):
     number: int
 
 
-Step = Gate | Word | Constant | Carried | Funnel | Shift | Tally | Tap | Walk | Part
+Step = (
+    Gate
+    | Word
+    | Constant
+    | Carried
+    | Funnel
+    | Shift
+    | Ones
+    | Combination
+    | Spread
+    | Tally
+    | Tap
+    | Walk
+    | Part
+)
 
 
 def inputs_of(step: Step) -> list[int]:
     return [signal.node for signal in getattr(step, "inputs", ())]
+
+
+def steps_for(values: Iterable[int], steps: dict[int, Step]) -> dict[int, Step]:
+    """Those that make these values, directly or not."""
+    needed = set(values)
+    for number in reversed(steps):
+        if number in needed:
+            needed.update(inputs_of(steps[number]))
+    return {number: step for number, step in steps.items() if number in needed}
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +179,9 @@ class Program:
                 return (step.stop - step.start) / TAPS_A_TURN * len(PHASES) * self.loops[step.loop].operations
             if isinstance(step, Walk):
                 return 32 * len(step.stages)
-            return isinstance(step, Gate | Funnel | Shift | Tap)
+            if isinstance(step, Ones):
+                return 2 * len(step.inputs)
+            return isinstance(step, Gate | Funnel | Shift | Combination | Spread | Tap)
 
         return sum(map(count, self.steps.values())) / len(PHASES)
 

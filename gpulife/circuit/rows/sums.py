@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
-from gpulife.circuit.gates import AND, MAJORITY, NOT, XOR, XOR3
 from gpulife.circuit.rows.builder import RowBuilder
 from gpulife.circuit.stencil import Signal
 
@@ -20,6 +20,10 @@ class Number(NamedTuple):
 Term = tuple[int, Number]  # with its weight
 Terms = Callable[[int], list[Term]]
 """What adds up to a quantity at column x of the run, and at every second column after it."""
+
+
+def any_number(bits: list[Signal]) -> Number:
+    return Number(bits, (1 << len(bits)) - 1)
 
 
 def set_bits(number: int) -> list[int]:
@@ -38,7 +42,7 @@ class Sum:
         for weight, (bits, largest, offset) in terms:
             if weight < 0:
                 largest = (1 << len(bits)) - 1
-                bits, offset = [self._builder.gate(NOT, bit) for bit in bits], -offset - largest
+                bits, offset = [self._builder.negation(bit) for bit in bits], -offset - largest
             self._largest += abs(weight) * largest
             self.offset += abs(weight) * offset
             for lowest in set_bits(abs(weight)):
@@ -50,25 +54,39 @@ class Sum:
         if place < self._width and bit != self._builder.constants[0]:
             self._places[place].append(bit)
             if len(self._places[place]) == 3:
-                self._compress(place, XOR3, MAJORITY)
+                self._compress(place)
 
-    def _compress(self, place: int, low: int, high: int) -> None:
-        bits = self._places[place]
-        self._places[place] = [self._builder.gate(low, *bits)]
-        self._push(place + 1, self._builder.gate(high, *bits))
-
-    def without_offset(self) -> "Sum":
-        """Move the offset into the bits."""
-        offset, self.offset = self.offset % (1 << self._width), 0
-        return self.add([(offset, Number([self._builder.constants[1]], 1))])
+    def _compress(self, place: int) -> None:
+        low, high = self._builder.adder(*self._places[place])
+        self._places[place] = [low]
+        self._push(place + 1, high)
 
     def number(self) -> Number:
         places = range(min(self._width, self._largest.bit_length()))
         for place in places:
             if len(self._places[place]) == 2:
-                self._compress(place, XOR, AND)
+                self._compress(place)
         bits = [(self._places[place] or self._builder.constants)[0] for place in places]
         return Number(bits, min(self._largest, (1 << len(bits)) - 1), self.offset)
+
+    def signed(self, width: int) -> Number:
+        """In two's complement, with no offset, and with copies of the sign up to this width."""
+        own = min(self._width, max(~self.offset, self.offset + self._largest).bit_length() + 1)
+        self.add([(self.offset % (1 << self._width), Number([self._builder.constants[1]], 1))])
+        bits = (self.number().bits + [self._builder.constants[0]] * own)[:own]
+        return any_number(bits + bits[-1:] * (width - own))
+
+    def without_unit(self) -> list[Term]:
+        """Take out a bit of the lowest place, if one is spare. A later adder can have it as its carry."""
+        if len(self._places[0]) < 2:
+            return []
+        self._largest -= 1
+        return [(1, Number([self._places[0].pop()], 1))]
+
+    def terms(self) -> list[Term]:
+        """The number, and a unit apart from it if that makes it narrower."""
+        unit = self.without_unit() if self._largest.bit_count() == 1 else []
+        return [(1, self.number()), *unit]
 
 
 class Windows:
@@ -79,14 +97,14 @@ class Windows:
 
     def shared(self, terms: Terms) -> Terms:
         """Add the terms up once for each phase, and shift that sum to the columns further left."""
-        known: dict[int, tuple[int, Number]] = {}
+        known: dict[int, tuple[int, list[Term]]] = {}
 
         def at(x: int) -> list[Term]:
             if x % 2 not in known or known[x % 2][0] < x:
-                known[x % 2] = x, Sum(self._builder, self._width).add(terms(x)).number()
-            column, number = known[x % 2]
-            bits = [self._builder.shifted(bit, (column - x) // 2) for bit in number.bits]
-            return [(1, number._replace(bits=bits))]
+                known[x % 2] = x, Sum(self._builder, self._width).add(terms(x)).terms()
+            column, total = known[x % 2]
+            shifted = partial(self._builder.shifted, bits=(column - x) // 2)
+            return [(weight, each._replace(bits=[*map(shifted, each.bits)])) for weight, each in total]
 
         return at
 
