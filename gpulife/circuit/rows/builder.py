@@ -54,7 +54,7 @@ class RowBuilder(Builder):
         over_plain ^= 0xFF * negates
         allowed = self.gate_set.tables
         if table in allowed and over_plain not in allowed and len({*plain} - {*self.constants}) == 3:
-            return super().gate(table, *inputs)
+            return super().gate(table, *inputs)  # here, computing a negation is the cheaper way
         return self.negation(super().gate(over_plain, *plain), negates)
 
     def adder(self, *bits: Signal) -> tuple[Signal, Signal]:

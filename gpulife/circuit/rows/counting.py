@@ -121,7 +121,8 @@ class Counter:
         """Undo the differences, by adding each row's to a running sum."""
         # Comparing with 0 is free, so the count is kept less the threshold that is most used.
         edges = self._edges(self.rule.birth, 0)[1] + self._edges(self.rule.survival, 1)[1]
-        for start in [0, -mode(edges or [0])][2 - order :]:
+        for level in range(1, order + 1):
+            start = -mode(edges) if edges and level == order else 0
             total = Sum(builder, self.width).add([(1, _accumulate(builder, total, self.width, start))])
         return total.number()
 

@@ -65,7 +65,9 @@ def _counted(builder: RowBuilder, column: Terms, columns: range, plus: int) -> S
         return builder.step(Combination(*zip(*parts, strict=True)))
 
     first = round(columns.start / _RUN) * _RUN
-    pooled = range(first, first + round((columns.stop - first) / (_RUN * _POOL)) * _RUN * _POOL)
+    # What lies past the columns is taken off again. It stays within the words that the run's last cell reads.
+    pools = (columns.stop + 2 * _RUN - 1 - first) // (_RUN * _POOL)
+    pooled = range(first, first + pools * _RUN * _POOL)
     parts = [(builder.step(Constant(1)), plus)]
     if pooled:
         total = combined(
