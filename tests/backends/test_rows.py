@@ -141,6 +141,10 @@ def test_long_windows(fast_backend, rule):
     assert_agrees(fast_backend, rule, 2100, 7, generations=1)
 
 
+def test_a_long_window_over_states_that_weigh_the_same():
+    assert_agrees("cpu", bars(140, [(1, -140, 99, 1)], state_weights=(2, 2)), generations=1)
+
+
 @pytest.mark.parametrize("radius", [16, 63, 64, 256])
 def test_the_fullest_and_emptiest_windows(fast_backend, radius):
     area = (2 * radius + 1) ** 2

@@ -75,7 +75,7 @@ class Counter:
         def column(x: int) -> list[Term]:
             return [term for y, weight in window.rows for term in self._cell(builder, x, y, weight)]
 
-        if window.kind == "adjacent" and window.length >= _SHORTEST_SCANNED:
+        if window.kind == "adjacent" and window.length >= _SHORTEST_SCANNED and self._layers:
             return scanned_window(builder, column, window.length, window.last, self.width)
         windows = Windows(builder, self.width)
         if window.kind == "alternate":
