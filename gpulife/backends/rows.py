@@ -82,6 +82,10 @@ class RowStepper(Stepper):
         for launch in self._launches_for(rows, changes is not None):
             launch(source, target, changes)
 
+    def worth_tracking(self, depth: int) -> float:
+        # Every band of the maps is led into afresh.
+        return super().worth_tracking(depth) * BAND_ROWS / (BAND_ROWS + 2 * self.rule.reach)
+
     def operations_per_word(self) -> float:
         return self._operations
 

@@ -10,13 +10,13 @@ from gpulife.backends.cpu.intrinsics import address_of, call
 from gpulife.backends.layout import record_type
 from gpulife.jit import kernel
 
-JOB = record_type(*Cut._fields, "sweep", "empty_row", "table", "carried", "lead_runs")
+JOB = record_type(*Cut._fields, "sweep", "empty_row", "table", "carried")
 
 
 @kernel
 def step_tiles(task: int, tasks: int, source: Any, target: Any, record: Any, jobs: Any) -> None:
     layout, job = record[0], jobs[0]
-    sums = np.empty(job.carried * (job.tile_runs + job.lead_runs + 2 * job.unit), np.uint32)
+    sums = np.empty(job.carried * (job.tile_runs + job.unit), np.uint32)
     for number in range(task, job.tiles, tasks):
         tile = tile_of(job, number)
         corner = layout.origin + tile.top * layout.row_size + tile.left

@@ -71,7 +71,7 @@ class RowStepper(shared.RowStepper):
         tracked_tile = BAND_ROWS // rows.step, self.tracked_runs
         tile_rows, tile_runs = tracked_tile if tracked else self._cut(program, len(rows), work)
         cut = Cut.of(1, rows, layout.min_runs, lanes, tile_rows * rows.step, tile_runs)
-        code = sweep, self._empty_row.ctypes.data, table.ctypes.data, len(program.carries), program.lead_runs
+        code = sweep, self._empty_row.ctypes.data, table.ctypes.data, len(program.carries)
         job = np.array([(*cut, *code)], row_tiles.JOB)
         kernel = row_tiles.step_tiles_awake if tracked else row_tiles.step_tiles
         yield lambda source, target, changes: share(
