@@ -71,8 +71,8 @@ class Run:
             self.report.settled = analysis.Settled(**start.earlier["settled"])
         elif plan.until_settled:
             self.watch = analysis.SettlingWatch(universe, restart=start.restart)
-        self.stats = None
-        if plan.stats or plan.plot or (start.earlier.get("stats") and not self._finished()):
+        self.stats, was_sampling = None, "every" in (start.earlier.get("stats") or {})
+        if plan.stats or plan.plot or (was_sampling and not self._finished()):
             self.stats = self.ranks.own(lambda: self._open_stats(stack))
             self._start_stats(self.stats)
 

@@ -1,7 +1,8 @@
 """The CSV file of a run's statistics, which a resumed run continues with no gap or repeat.
 
 A checkpoint never names the user's file. A leg that is not told of it goes on in a file of the checkpoint's
-own, which starts with the last row of the user's. The next leg that is told splices the two at that row.
+own, which starts with the last row of the user's, and the record keeps that row's place as `taken_from`. The
+next leg that is told splices the two there.
 """
 
 import contextlib
@@ -41,9 +42,9 @@ def _holds(path: Path, record: Record) -> bool:
         return file.read(len(record["last"])) == record["last"].encode()
 
 
-def _lines(path: Path, size: int = -1) -> list[str]:
+def _rows(path: Path, record: Record) -> list[str]:
     with _named_errors(path), path.open(encoding="latin-1", newline="") as file:
-        return file.read(size).splitlines(keepends=True)
+        return file.read(record["end"]).splitlines(keepends=True)[1:]
 
 
 def _rewritten(path: Path, rows: list[str], record: Record) -> Record:
@@ -58,24 +59,28 @@ def taken_over(own: Path, earlier: Record | None) -> Record | None:
     if own.is_symlink() or not own.is_file():  # in a folder from elsewhere, a link could lead anywhere
         with _named_errors(own):
             own.unlink(missing_ok=True)
-    if earlier is None or _holds(own, earlier):
-        return earlier
-    return _rewritten(own, [earlier["last"]], earlier)
+    if earlier is None:
+        return None
+    place = {"last": earlier["last"], "end": earlier["end"]}
+    if _holds(own, earlier):
+        return earlier | {"taken_from": earlier.get("taken_from") or place}
+    return _rewritten(own, [earlier["last"]], earlier | {"taken_from": place})
 
 
 def caught_up(path: Path, own: Path, earlier: Record, generation: int) -> Record:
-    """Add to the user's file any rows that it has missed, up to the checkpoint's, and give its record."""
-    if not path.is_file() or _holds(path, earlier) or not _holds(own, earlier):
+    """Give the user's file any rows that only the checkpoint's own has, and give its record."""
+    taken_from = earlier.get("taken_from")
+    is_new = not path.exists() or (path.is_file() and not path.stat().st_size)
+    if own.is_symlink() or not _holds(own, earlier):
         return earlier
-    lines, missed = _lines(path), _lines(own, earlier["end"])[1:]
-    if not missed or lines[:1] != [HEADER] or missed[0] not in lines:
-        return earlier
-    rows = lines[1 : lines.index(missed[0])] + missed
-    if not all(map(_ROW.fullmatch, rows)):
+    if not is_new and not (taken_from and _holds(path, taken_from)):
+        return earlier | {"taken_from": None}
+    rows = (_rows(path, taken_from) if taken_from and not is_new else []) + _rows(own, earlier)
+    if not rows or not all(map(_ROW.fullmatch, rows)):
         return earlier
     # A leg that went back to where the grid settled may have left rows behind, or made some again.
-    rows = [row for row in dict.fromkeys(rows) if _generation(row) <= generation]
-    return _rewritten(path, rows or missed[:1], earlier)
+    kept = [row for row in dict.fromkeys(rows) if _generation(row) <= generation]
+    return _rewritten(path, kept or rows[:1], earlier | {"taken_from": None})
 
 
 class StatsFile:
@@ -88,7 +93,7 @@ class StatsFile:
     def __init__(self, path: Path, every: int, earlier: Record | None) -> None:
         self.path, self.every = path, every
         self._last = self._closing = ""
-        self._end = 0
+        self._end, self._taken_from = 0, None
         with _named_errors(self.path):
             self.continued = earlier is not None and path.is_file() and path.stat().st_size > 0
             self._file = path.open("r+b" if self.continued else "wb", buffering=0)
@@ -99,6 +104,7 @@ class StatsFile:
 
     def _continue(self, earlier: Record) -> None:
         self._last, self._end, self._closing = earlier["last"], earlier["end"], earlier["closing"]
+        self._taken_from = earlier.get("taken_from")
         if not _holds(self.path, earlier):
             self.close()
             raise InputError(
@@ -142,7 +148,8 @@ class StatsFile:
             return None
         with _named_errors(self.path):
             os.fsync(self._file.fileno())
-        return {"last": self._last, "end": self._end, "closing": self._closing, "every": self.every}
+        place = {"last": self._last, "end": self._end, "closing": self._closing}
+        return place | {"every": self.every, "taken_from": self._taken_from}
 
     def finish(self, generation: int) -> None:
         if self.path.is_file():

@@ -245,6 +245,8 @@ def test_legs_with_no_stats_leave_no_gap(run, capsys, first):
     assert "the samples go on in c/gpulife-stats.csv" in capsys.readouterr().err
     run("-g 130 --checkpoint c")
     assert Path("s.csv").read_text() == before
+    run("--checkpoint c --stats s.csv")
+    run("-g 170 --checkpoint c")
     run("-g 210 --checkpoint c --stats s.csv")
     run("-g 345 --checkpoint c")
     for _ in range(2):
@@ -274,6 +276,24 @@ def test_missed_rows_go_into_no_other_runs_file(run, refusal):
     run("-g 250 --checkpoint c")
     run(f"{SOUP} -g 500 --stats s.csv --rule B36/S23")
     assert "does not hold this run's statistics" in refusal("--stats s.csv --checkpoint c")
+
+
+def test_a_file_that_only_starts_like_the_checkpoints_own_is_left_alone(run, refusal):
+    run(f"{SOUP} -g 600 --stats s.csv --rule B36/S23")
+    before = Path("s.csv").read_text()
+    run(f"{SOUP} -g 200 --plot p.svg --checkpoint c")
+    assert "does not hold this run's statistics" in refusal("-g 300 --stats s.csv --checkpoint c")
+    assert Path("s.csv").read_text() == before
+
+
+def test_a_new_file_takes_the_rows_that_only_the_checkpoint_has(run):
+    run(f"{SOUP} -g 200 --stats first.csv --checkpoint c")
+    run("-g 400 --checkpoint c")
+    run("-g 600 --stats second.csv --checkpoint c")
+    run("-g 700 --checkpoint c")
+    run("--stats second.csv --checkpoint c")
+    assert generations_in("first.csv") == [0, 100, 200]
+    assert generations_in("second.csv") == [200, 300, 400, 500, 600, 700]
 
 
 def test_a_link_in_a_checkpoint_is_not_followed(run):
