@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpulife.backends.box import Box
+from gpulife.backends.ranges import stretches
 from gpulife.backends.words import Array
 from gpulife.errors import InputError
 from gpulife.formats.arrays import PIECE_CELLS, as_array, checked_states, require_room
@@ -73,9 +74,8 @@ class Window:
 
     def _solid(self, zs: range, rows: range) -> range | None:
         """The grid's numbers for these rows of these slices, if they have no gaps."""
-        if len(zs) > 1 and (zs.step > 1 or len(rows) < self._height):
-            return None
-        return range(zs.start * self._height + rows.start, zs[-1] * self._height + rows.stop)
+        first, *others = stretches(zs, rows, self._height)
+        return None if others else first
 
     def _rows(self, ys: range) -> range:
         return self._box.rows[ys[0] : ys[-1] + 1]

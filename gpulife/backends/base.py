@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gpulife.backends.ranges import moved
+from gpulife.backends.ranges import stretches
 from gpulife.backends.words import PIECE_WORDS, Array, pack, pieces, unpack, words_over
 from gpulife.ranks import ALONE, Ranks, Value
 from gpulife.rules import Rule, Topology
@@ -145,19 +145,12 @@ class Grid(ABC):
 
     def _read_stack(self, zs: range, ys: range, words: range) -> Array:
         """As `read_words`, for these rows of one slice after another."""
-        blocks = [self.read_words(rows, words) for rows in self._stretches(zs, ys)]
+        blocks = [self.read_words(rows, words) for rows in stretches(zs, ys, self.topology.height)]
         return blocks[0] if len(blocks) == 1 else self.xp.concatenate(blocks, axis=1)
 
     def _write_stack(self, zs: range, ys: range, word: int, block: Array) -> None:
-        for number, rows in enumerate(self._stretches(zs, ys)):
+        for number, rows in enumerate(stretches(zs, ys, self.topology.height)):
             self.write_words(rows.start, word, block[:, number * len(rows) : (number + 1) * len(rows)])
-
-    def _stretches(self, zs: range, ys: range) -> list[range]:
-        """The grid's numbers for these rows of these slices, in as few ranges as hold them."""
-        height = self.topology.height
-        if len(ys) == height and zs.step == 1:
-            return [moved(range(len(zs) * height), zs.start * height + ys.start)]
-        return [moved(ys, z * height) for z in zs]
 
     def _cell_pieces(self, zs: range, ys: range, columns: range) -> Iterator[tuple[slice, slice, range]]:
         """Each piece's place in `zs` and in `ys`, and its words."""

@@ -37,6 +37,13 @@ class Waking(NamedTuple):
     spread: np.ndarray  # one SPREAD
 
 
+def bytes_to_track(layout: Layout) -> int:
+    """About what the maps take, with the links of a torus."""
+    edges = 2 * (layout.slices or 1) * min(layout.margin, 2 * -(-layout.margin // TILE_ROWS))
+    faces = 4 * layout.slice_rows // TILE_ROWS if layout.slices else 0
+    return layout.pitch * (2 * 8 * (layout.span.stop // BAND_ROWS + 4) + 4 * 8 * (edges + faces))
+
+
 class Maps:
     def __init__(self, layout: Layout, xp: Any) -> None:
         self.layout = layout

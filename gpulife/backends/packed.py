@@ -9,7 +9,7 @@ import numpy as np
 from gpulife.backends.base import Grid
 from gpulife.backends.choice import choose_stepper
 from gpulife.backends.hashing import ALL
-from gpulife.backends.maps import Maps, Waking
+from gpulife.backends.maps import Maps, Waking, bytes_to_track
 from gpulife.backends.margins import Gather, Wrap, plan_margins
 from gpulife.backends.memory import require_room
 from gpulife.backends.skipping import Tracker
@@ -18,7 +18,7 @@ from gpulife.backends.words import PIECE_WORDS, Array, pack, pieces
 from gpulife.rules import Rule, Topology
 from gpulife.rules.mixed import Mixed
 
-_FEWEST_ROWS_TO_TRACK = 64  # in fewer, the maps and their plans would be much of the memory
+_FEWEST_ROWS_TO_TRACK = 64  # of a slice; with fewer, the maps' links would be much of the memory
 
 
 class PackedGrid(Grid):
@@ -35,7 +35,8 @@ class PackedGrid(Grid):
 
         def bytes_for(topology: Topology) -> int:
             rows = -(-math.prod(topology.shape[:-1]) * len(self.rows) // whole)
-            return 2 * 4 * stepper.layout_for(topology, range(rows)).size
+            layout = stepper.layout_for(topology, range(rows))
+            return 2 * 4 * layout.size + self._is_worth_tracking(topology) * bytes_to_track(layout)
 
         require_room(topology, bytes_for, *self._free_memory())
         self._adopt(stepper)
@@ -80,11 +81,13 @@ class PackedGrid(Grid):
             self.wake(depth)
             self.stepper.advance(self.cells, self.spare, range(1), depth, self.generation, maps.changes)
 
+    def _is_worth_tracking(self, topology: Topology) -> bool:
+        is_large = math.prod(topology.shape) >= self.fewest_cells_to_track
+        return is_large and topology.height >= _FEWEST_ROWS_TO_TRACK
+
     @property
     def _may_track(self) -> bool:
-        rows = math.prod(self.topology.shape[:-1])
-        is_large = rows >= _FEWEST_ROWS_TO_TRACK and rows * self.topology.width >= self.fewest_cells_to_track
-        return self.skipping and is_large
+        return self.skipping and self._is_worth_tracking(self.topology)
 
     def step(self, generations: int) -> None:
         if self.stepper.wants_tuning(generations):

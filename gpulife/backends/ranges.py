@@ -18,3 +18,10 @@ def hull(first: range, second: range) -> range:
 def place_in(inner: range, outer: range) -> slice:
     """Where `inner` lies in an array that has an entry for each of `outer`."""
     return slice(inner.start - outer.start, inner.stop - outer.start)
+
+
+def stretches(zs: range, ys: range, height: int) -> list[range]:
+    """A grid's numbers for these rows of these slices, in as few ranges as hold them."""
+    if len(ys) == height and zs.step == 1:
+        return [moved(range(len(zs) * height), zs.start * height + ys.start)]
+    return [moved(ys, z * height) for z in zs]

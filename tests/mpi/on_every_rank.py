@@ -94,7 +94,7 @@ def wide_skipping():
 
 def solid_skipping():
     """A front crosses from slice to slice, and from rank to rank, into tiles that have fallen asleep."""
-    pair = sleepers("3D1..26/1..26", 70, 40, 30)
+    pair = sleepers("3D1..26/1..26", 70, 66, 30)
     pair[0].grid.local.tracker.rest = lambda: None  # track however busy the grid is
     for universe in pair:
         universe[15, 20, 30] = 1

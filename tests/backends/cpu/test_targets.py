@@ -10,6 +10,7 @@ from gpulife import Universe, parse_rule
 from gpulife.backends.cpu.circuit import CircuitStepper
 from gpulife.backends.cpu.grid import CpuGrid
 from gpulife.backends.cpu.machine import Processor, this_processor
+from gpulife.backends.skipping import Tracker
 from gpulife.circuit.gates import TWO_INPUT
 from gpulife.rules import Topology
 
@@ -19,12 +20,15 @@ from gpulife.rules import Topology
 def test_every_vector_width_gives_the_same_cells(monkeypatch, lanes, width):
     monkeypatch.setattr(CpuGrid, "machine", replace(this_processor(), gates=TWO_INPUT, lanes=lanes))
     monkeypatch.setattr(CpuGrid, "fewest_cells_to_track", 0)
-    cells = np.random.default_rng(1).integers(0, 2, (50, width))
+    monkeypatch.setattr(Tracker, "rest", lambda tracker: None)
+    cells = np.random.default_rng(1).integers(0, 2, (100, width))
+    cells[30:, 20:-20] = 0  # so that tiles sleep, beside awake ends of rows
     fast, reference = (Universe.from_array(cells, backend=backend) for backend in ("cpu", "numpy"))
-    for generations in (1, 29):
+    for generations in (*[1] * 8, 53):
         fast.step(generations)
         reference.step(generations)
         np.testing.assert_array_equal(fast.to_numpy(), reference.to_numpy())
+    assert fast.grid.tracker.history.period == 24
 
 
 @pytest.mark.parametrize(
