@@ -78,6 +78,7 @@ class PackedGrid(Grid):
         self.fill_margins(self.stepper.depth_for(max(generations, 1)))
         if self._may_track and self.tracker.will_want(generations):
             maps, depth = self.tracker.maps, self.stepper.tracked_depth
+            self.wake_afresh(depth)
             self.wake(depth)
             self.stepper.advance(self.cells, self.spare, range(1), depth, self.generation, maps.changes)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpulife.backends.cpu import tiles
-from gpulife.backends.cpu.cutting import Cut
+from gpulife.backends.cpu.cutting import Cut, awake_work
 from gpulife.backends.cpu.machine import Processor, function_address
 from gpulife.backends.cpu.threads import share, threads_for
 from gpulife.backends.maps import BAND_ROWS
@@ -96,7 +96,16 @@ class CircuitStepper(Stepper):
             kernel = tiles.step_once_awake if changes else tiles.step_once
         else:
             kernel = tiles.step_fused_awake if changes else tiles.step_fused
-        share(kernel, count, work, source, target, self.layout.record, job, *(changes or ()))
+        share(
+            kernel,
+            count,
+            awake_work(work, changes),
+            source,
+            target,
+            self.layout.record,
+            job,
+            *(changes or ()),
+        )
 
     def _plan(self, rows: range, depth: int, generation: int, tracked: bool) -> tuple[np.ndarray, int, float]:
         """The job's record, its number of tiles, and about how many nanoseconds it takes."""

@@ -2,6 +2,9 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from gpulife.backends.stepper import Changes
 from gpulife.jit import helper
 
 
@@ -22,6 +25,14 @@ class Cut(NamedTuple):
     def of(cls, depth: int, rows: range, runs: int, unit: int, tile_rows: int, tile_runs: int) -> "Cut":
         tiles = -(-(rows.stop - rows.start) // tile_rows) * -(-runs // tile_runs)
         return cls(depth, rows.start, rows.stop, 0, runs, unit, tiles, tile_rows, tile_runs)
+
+
+def awake_work(work: float, changes: Changes | None) -> float:
+    """What is left of a dense job's work, so that a few awake tiles wait for no other thread."""
+    if changes is None:
+        return work
+    # The map has padding, and a tile takes its neighbours in a vector with it.
+    return work * min(1, 4 * np.count_nonzero(changes.awake) / len(changes.awake)) + len(changes.awake)
 
 
 class Tile(NamedTuple):

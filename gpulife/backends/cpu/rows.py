@@ -8,7 +8,7 @@ import numpy as np
 
 from gpulife.backends import rows as shared
 from gpulife.backends.cpu import row_tiles
-from gpulife.backends.cpu.cutting import Cut
+from gpulife.backends.cpu.cutting import Cut, awake_work
 from gpulife.backends.cpu.machine import function_address
 from gpulife.backends.cpu.threads import share, threads_for
 from gpulife.backends.layout import Layout
@@ -75,5 +75,5 @@ class RowStepper(shared.RowStepper):
         job = np.array([(*cut, *code)], row_tiles.JOB)
         kernel = row_tiles.step_tiles_awake if tracked else row_tiles.step_tiles
         yield lambda source, target, changes: share(
-            kernel, cut.tiles, work, source, target, layout.record, job, *(changes or ())
+            kernel, cut.tiles, awake_work(work, changes), source, target, layout.record, job, *(changes or ())
         )
