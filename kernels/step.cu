@@ -116,20 +116,21 @@ DEVICE u64 stream(Array<const u64> grid, Array<u64> next, const Layout& layout, 
                     }
         }
 
+        u64 differences[2] = {};
 #pragma unroll
-        for (int y = 0; y < 2; ++y) {
-            u64 differences = 0;
+        for (int plane = 0; plane < PLANES; ++plane)
 #pragma unroll
-            for (int plane = 0; plane < PLANES; ++plane) {
+            for (int y = 0; y < 2; ++y) {
                 const u64 stepped = u64(out[plane][y][1]) << 32 | out[plane][y][0];
                 if (stores) next[written + plane * plane_runs + y * layout.pitch] = stepped;
-                differences |= stepped ^ before[plane][y];
+                differences[y] |= stepped ^ before[plane][y];
             }
-            if (TRACKED && stores) {
-                if (row_in_slice < layout.height && differences & cells) changed |= 1ull << pair / (TILE_ROWS / 2);
+        if (TRACKED && stores)
+#pragma unroll
+            for (int y = 0; y < 2; ++y) {
+                if (row_in_slice < layout.height && differences[y] & cells) changed |= 1ull << pair / (TILE_ROWS / 2);
                 if (++row_in_slice == layout.slice_rows && SLICES > 1) row_in_slice = 0;
             }
-        }
         written += two_rows;
     };
 
