@@ -161,7 +161,6 @@ class PackedGrid(Grid):
         self._store(0, row, word, self.xp.ascontiguousarray(block, np.uint64))
 
     def fill_soup(self, density: float, seed: int) -> None:
-        self.tracker.forget()
         self.tracker.rest()
         self._fill_soup(density, seed)
 

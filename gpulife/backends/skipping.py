@@ -62,7 +62,7 @@ class Tracker:
         return Maps(self._stepper.layout, self._xp)
 
     def rest(self) -> None:
-        """Expect nothing to have settled for a while."""
+        """Forget the marks, and expect nothing to have settled for a while."""
         depth, cells = self._stepper.tracked_depth, math.prod(self._stepper.topology.shape)
         self._resting = min(_LONGEST_REST, _REST * depth + _REST_UPDATES // cells)
         self.forget()
