@@ -32,19 +32,10 @@ class CpuGrid(PackedGrid):
         return np.zeros(size, np.uint32)
 
     def read_words(self, rows: range, words: range) -> Array:
-        block = np.empty((self.layout.planes, len(rows), len(words)), np.uint64)
-        if block.size:
-            place = rows.start - self.rows.start, words.start
-            share(
-                storage.load_words, len(rows), 3 * block.size, self.cells, self.layout.record, *place, block
-            )
-        return block
+        return self._read_stack(range(1), rows, words)
 
     def _store(self, plane: int, row: int, word: int, block: Array) -> None:
-        place = plane, row - self.rows.start, word
-        share(
-            storage.store_words, block.shape[1], 3 * block.size, self.cells, self.layout.record, *place, block
-        )
+        self._store_stack(plane, range(1), range(row, row + block.shape[1]), word, block)
 
     def read_slices(self, zs: range, ys: range, columns: range, host: bool = False) -> Array:
         if len(zs) * len(ys) * len(columns) < _LARGE_ARRAY:
@@ -68,14 +59,20 @@ class CpuGrid(PackedGrid):
 
     def _read_stack(self, zs: range, ys: range, words: range) -> Array:
         block = np.empty((self.layout.planes, len(zs) * len(ys), len(words)), np.uint64)
-        place = *self._stacked(zs, ys), words.start
-        share(storage.load_words, block.shape[1], 3 * block.size, self.cells, *place, block)
+        if block.size:
+            place = *self._stacked(zs, ys), words.start
+            share(storage.load_words, block.shape[1], 3 * block.size, self.cells, *place, block)
         return block
 
     def _write_stack(self, zs: range, ys: range, word: int, block: Array) -> None:
         self.tracker.forget()
+        self._store_stack(0, zs, ys, word, block)
+
+    def _store_stack(self, plane: int, zs: range, ys: range, word: int, block: Array) -> None:
         record, top = self._stacked(zs, ys)
-        share(storage.store_words, block.shape[1], 3 * block.size, self.cells, record, 0, top, word, block)
+        share(
+            storage.store_words, block.shape[1], 3 * block.size, self.cells, record, plane, top, word, block
+        )
 
     def _stacked(self, zs: range, ys: range) -> tuple[np.ndarray, int]:
         """A layout's record in which these rows of these slices follow each other, and the first's number."""
