@@ -53,9 +53,7 @@ def damage(
     ] = 0,
     generations: Annotated[
         int,
-        typer.Option(
-            "--generations", "-g", metavar="N", parser=sources.count, help="How far to step the twins."
-        ),
+        sources.generations("How far to step the twins."),
     ] = 1000,
     every: Annotated[
         int | None,

@@ -23,12 +23,8 @@ def identify(
     size: sources.Size = None,
     generations: Annotated[
         int | None,
-        typer.Option(
-            "--generations",
-            "-g",
-            metavar="N",
-            parser=sources.count,
-            help="Give up after so many. Default: 100,000, or once the pattern spreads over 2^28 cells.",
+        sources.generations(
+            "Give up after so many. Default: 100,000, or once the pattern spreads over 2^28 cells."
         ),
     ] = None,
     census_output: Annotated[

@@ -25,13 +25,7 @@ def render(
     seed: sources.Seed = None,
     generations: Annotated[
         int | None,
-        typer.Option(
-            "--generations",
-            "-g",
-            metavar="N",
-            parser=sources.count,
-            help=f"How far to step. Default: 0 for a picture, {_MOVIE_GENERATIONS} for a movie.",
-        ),
+        sources.generations(f"How far to step. Default: 0 for a picture, {_MOVIE_GENERATIONS} for a movie."),
     ] = None,
     every: Annotated[int, typer.Option(metavar="N", parser=sources.count, help="Generations a frame.")] = 1,
     fps: Annotated[float, typer.Option(metavar="RATE", help="Frames a second.")] = 25,

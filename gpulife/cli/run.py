@@ -31,9 +31,7 @@ def run(
     seed: sources.Seed = None,
     generations: Annotated[
         int | None,
-        typer.Option(
-            "--generations", "-g", metavar="N", parser=sources.count, help="How far to step. Default: 1000."
-        ),
+        sources.generations("How far to step. Default: 1000."),
     ] = None,
     backend: sources.Backend = "auto",
     gpu: sources.Gpu = None,

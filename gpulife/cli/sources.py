@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -72,6 +72,11 @@ def count(text: str) -> int:
             if float(text).is_integer():
                 return int(float(text))
     raise typer.BadParameter(f"{text!r} is not a whole number")
+
+
+def generations(meaning: str) -> Any:
+    """The option, whose help and default differ between commands."""
+    return typer.Option("--generations", "-g", metavar="N", parser=count, help=meaning)
 
 
 def choose_backend(backend: str, gpu: int | None) -> str:

@@ -53,9 +53,7 @@ def sweep(
     seed: Annotated[
         int, typer.Option("--seed", metavar="N", help="The first seed; the others follow it.")
     ] = 0,
-    generations: Annotated[
-        int, typer.Option("--generations", "-g", metavar="N", parser=sources.count, help="How far to step.")
-    ] = 1000,
+    generations: Annotated[int, sources.generations("How far to step.")] = 1000,
     backend: sources.Backend = "auto",
     gpu: sources.Gpu = None,
     output: Annotated[
