@@ -217,6 +217,14 @@ T __shfl_down_sync(unsigned mask, T value, unsigned distance) {
     return __shfl_sync(mask, value, threadIdx.x + (threadIdx.x % 32 + distance < 32 ? distance : 0));
 }
 
+inline unsigned __ballot_sync(unsigned mask, bool vote) {
+    const unsigned long long* votes = emulator::exchange(mask, vote);
+    unsigned bits = 0;
+    for (int lane = 0; lane < 32; ++lane) bits |= unsigned(votes[lane]) << lane;
+    return bits;
+}
+
+inline void __syncwarp() { emulator::exchange(0xFFFFFFFFu, 0); }
 inline void __syncthreads() { emulator::suspend(emulator::State::at_barrier); }
 
 template <class T>
@@ -225,6 +233,8 @@ void prefetch(Array<T> address) { address[0]; }
 template <class T>
 T __ldg(const T* address) { return *address; }
 
+inline int __ffs(unsigned value) { return __builtin_ffs(value); }
+inline int __popc(unsigned value) { return __builtin_popcount(value); }
 inline int __popcll(unsigned long long value) { return __builtin_popcountll(value); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 
