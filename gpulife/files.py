@@ -164,7 +164,7 @@ def growing(path: Path, contents: str) -> Iterator[FileIO]:
     try:
         with write_errors(path), contextlib.ExitStack() as stack:
             file = stack.enter_context(open_exclusively(path))
-            place = _partial_path(path) if path.stat().st_size else path
+            place = partial_path(path) if path.stat().st_size else path
             if place != path:
                 file = stack.enter_context(FileIO(place, "x"))
                 shutil.copymode(path, place)
@@ -182,7 +182,7 @@ def growing(path: Path, contents: str) -> Iterator[FileIO]:
         raise
 
 
-def _partial_path(path: Path) -> Path:
+def partial_path(path: Path) -> Path:
     """Such as rows.partial.csv, or rows.partial-2.csv if an earlier interruption has left that."""
     path = path.resolve() if path.is_symlink() else path  # a rename cannot leave its file system
     partial, number = path.with_stem(f"{path.stem}.partial"), 1

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gpulife.backends.memory import free_host_memory
+from gpulife.bench.results import GOLLY
 from gpulife.bench.suite import Case
 from gpulife.rules import Rule
 from gpulife.rules.files.rulefile import rule_folders
 from gpulife.universe import Universe, load
 
-NAME = "bgolly"
 # Each algorithm, fastest first, with a rough rate on a dense soup: enough to choose a number of generations.
 _ALGORITHMS = {
     "QuickLife": 2e9,
@@ -35,7 +35,7 @@ class GollyRun(NamedTuple):
 
 
 def find() -> str | None:
-    return shutil.which(NAME)
+    return shutil.which(GOLLY)
 
 
 def run(program: str, case: Case, backend: str, seconds: float) -> GollyRun | None:

@@ -9,6 +9,7 @@ from gpulife.backends import find_backend
 from gpulife.backends.diagnosis import Probe, probe
 from gpulife.backends.memory import free_host_memory
 from gpulife.bench import golly
+from gpulife.bench.results import GOLLY
 from gpulife.cache import cache_folder
 from gpulife.version import version
 
@@ -32,7 +33,7 @@ def survey() -> dict[str, Any]:
         name: Probe(True, "installed") if all(map(find_spec, modules)) else Probe(False, remedy)
         for name, (modules, remedy) in _FEATURES.items()
     }
-    features[golly.NAME] = Probe(bool(golly.find()), golly.find() or "install Golly to compare it in `bench`")
+    features[GOLLY] = Probe(bool(golly.find()), golly.find() or "install Golly to compare it in `bench`")
     return software() | {
         "auto": find_backend("auto").name,
         "backends": {name: found._asdict() for name, found in backends.items()},

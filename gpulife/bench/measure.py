@@ -3,8 +3,7 @@
 import contextlib
 import statistics
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,89 +13,33 @@ from gpulife.backends import cuda_problem, find_backend, shared_backend
 from gpulife.backends.diagnosis import hardware_limit, probe
 from gpulife.backends.packed.grid import PackedGrid
 from gpulife.bench import golly, sparse
+from gpulife.bench.comparison import SPARSE_FAMILY
 from gpulife.bench.machine import software
+from gpulife.bench.results import ENGINES, GOLLY, Results, Timing
 from gpulife.bench.suite import DENSITY, SEED, Case, cases
 from gpulife.errors import BackendError, GridTooLarge, InputError, RuleError
 from gpulife.parallel.ranks import ALONE, Ranks, Unsplittable
 from gpulife.space.dense import DenseSpace
 from gpulife.universe import Universe
 
-# Slowest first, so that each can afford to repeat what those before it did.
-ENGINES = (golly.NAME, "numpy", "cpu", "cuda")
 # Unless both are asked for, an engine sits out the grids that would take it minutes.
-_MOST_CELLS = {golly.NAME: 2**24, "numpy": 2**24, "cpu": 2**30}
+_MOST_CELLS = {GOLLY: 2**24, "numpy": 2**24, "cpu": 2**30}
 _REPEATS = 3
 _WINDOW = 100
 
 
-@dataclass
-class Timing:
-    case: Case
-    engine: str
-    kernel: str
-    generations: int
-    seconds: float
-    hardware_limit: float | None = None
-    agreement: dict[str, bool] = field(default_factory=dict)  # with each engine that it was compared with
-    ranks: int = 1
-    halo_share: float | None = None  # of the time, that the average rank spent waiting on halos
-    halo_bytes: int | None = None  # that a rank sends in a full pass
-    effective_generations: int | None = None
-    effective_rate: float | None = None  # over those, with settled tiles skipped but counted as updated
-
-    @property
-    def rate(self) -> float:
-        return self.case.cells * self.generations / self.seconds
-
-    @property
-    def share(self) -> float | None:
-        return self.rate / self.hardware_limit if self.hardware_limit else None
-
-    def compared(self, agreed: bool) -> str:
-        return ", ".join(engine for engine, same in self.agreement.items() if same == agreed)
-
-    def record(self) -> dict[str, Any]:
-        return {
-            "name": self.case.name,
-            "rule": str(self.case.rule),
-            "size": self.case.topology.size_text,
-            "cells": self.case.cells,
-            "backend": self.engine,
-            "kernel": self.kernel,
-            "generations": self.generations,
-            "seconds": self.seconds,
-            "cell_updates_per_second": self.rate,
-            "hardware_limit": self.hardware_limit,
-            "share_of_limit": self.share,
-            "ranks": self.ranks,
-            "halo_wait_share": self.halo_share,
-            "halo_bytes": self.halo_bytes,
-            "agrees_with": self.compared(agreed=True),
-            "differs_from": self.compared(agreed=False),
-            "effective_generations": self.effective_generations,
-            "effective_cell_updates_per_second": self.effective_rate,
-        }
-
-
-@dataclass
-class Results:
-    hardware: dict[str, str]  # of each engine
-    timings: list[Timing]
-    races: list[sparse.Race] = field(default_factory=list)
-
-    def record(self) -> dict[str, Any]:
-        return software() | {
-            "hardware": self.hardware,
-            "density": DENSITY,
-            "seed": SEED,
-            "agree": not any(timing.compared(agreed=False) for timing in self.timings)
-            and all(race.agrees is not False for race in self.races),
-            "results": [timing.record() for timing in self.timings],
-            "sparse": [race.record() for race in self.races],
-        }
+def blank_results(engines: Sequence[str], ranks: Ranks = ALONE) -> Results:
+    """For these engines, which are proved to work; with none, for all that are there."""
+    if ranks.size > 1:
+        if alone := [name for name in engines if name in (GOLLY, "numpy")]:
+            raise ranks.cannot_split(alone[0], "time cpu or cuda")
+        engines = [shared_backend(name, ranks).name for name in engines or ["auto"]]
+    setting = {"processor": find_backend("cpu").describe(), "density": DENSITY, "seed": SEED}
+    return Results(software() | setting, ranks.each(lambda: _working_engines(engines))[0])
 
 
 def benchmark(
+    results: Results,
     rules: Sequence[str],
     families: Sequence[str],
     sizes: Sequence[Size],
@@ -107,45 +50,44 @@ def benchmark(
     effective: int | None = None,
     patterns: Sequence[str] = (),
     generations: int | None = None,
-) -> Results:
-    """Step for about `seconds` for each figure. An empty choice stands for the default one.
+) -> Iterator[None]:
+    """Add figures to `results`, yielding after each. An empty choice stands for the default one.
 
-    Backends that skip settled tiles also step the soup to generation `effective`, skipping them.
-    `patterns` and `generations` are for the unbounded plane, which `auto` steps.
+    Each steps for about `seconds`. Backends that skip settled tiles also step the soup to generation
+    `effective`, skipping them. `patterns` and `generations` are for the unbounded plane.
     """
-    if ranks.size > 1:
-        if alone := [name for name in engines if name in (golly.NAME, "numpy")]:
-            raise ranks.cannot_split(alone[0], "time cpu or cuda")
-        engines = [shared_backend(name, ranks).name for name in engines or ["auto"]]
-    hardware = ranks.each(lambda: _working_engines(engines))[0]
-    dense_families = [name for name in families if name.lower() != sparse.FAMILY.lower()]
+    dense_families = [name for name in families if name.lower() != SPARSE_FAMILY.lower()]
     wants_sparse = bool(patterns or generations) or len(dense_families) < len(families)
     if wants_sparse and ranks.size > 1:
         raise ranks.cannot_split("an unbounded grid", "time sparse patterns in one process")
     is_only_sparse = wants_sparse and not (rules or dense_families or sizes)
-    chosen = [] if is_only_sparse else cases(rules, dense_families, sizes, gpu="cuda" in hardware)
+    chosen = [] if is_only_sparse else cases(rules, dense_families, sizes, gpu="cuda" in results.hardware)
     most_cells = {} if engines and sizes else _MOST_CELLS
-    timings, refusal = [], "the grids are too large for these backends, or bgolly lacks the rules"
+    refusal = "the grids are too large for these backends, or bgolly lacks the rules"
     for number, case in enumerate(chosen, 1):
         say(f"[{number}/{len(chosen)}] {case.name[:60]}, {case.topology.size_text}")
         done: list[tuple[Timing, str]] = []
-        for engine in (engine for engine in hardware if case.cells <= most_cells.get(engine, case.cells)):
+        for engine in (name for name in results.hardware if case.cells <= most_cells.get(name, case.cells)):
             try:
                 timed = (
                     _time_golly(case, seconds)
-                    if engine == golly.NAME
+                    if engine == GOLLY
                     else _time(case, engine, seconds, done, ranks, effective)
                 )
-                done += [timed] if timed else []
             except (GridTooLarge, RuleError, Unsplittable) as error:
                 refusal = str(error)
                 say(f"{engine} is left out: {refusal}")
-        timings += [timing for timing, _ in reversed(done)]
-    if chosen and not timings:
+                continue
+            if timed:
+                results.timings.insert(len(results.timings) - len(done), timed[0])  # the fastest first
+                done.append(timed)
+                yield
+    if chosen and not results.timings:
         raise InputError(f"nothing was timed: {refusal}")
-    if wants_sparse or not (rules or families or sizes or engines):
-        return Results(hardware, timings, sparse.races(patterns, generations, golly.NAME in hardware, say))
-    return Results(hardware, timings)
+    if wants_sparse or not (rules or families or sizes or engines or ranks.size > 1):
+        for race in sparse.races(patterns, generations, results.hardware, say):
+            results.races.append(race)
+            yield
 
 
 def _working_engines(asked_for: Sequence[str]) -> dict[str, str]:
@@ -156,12 +98,12 @@ def _working_engines(asked_for: Sequence[str]) -> dict[str, str]:
             raise InputError("cuda-emulated is a debugging aid whose speed means nothing, so it is not timed")
         if name not in ENGINES:
             raise InputError(f"unknown backend {name!r}: choose from {', '.join(reversed(ENGINES))}")
-    absent = {golly.NAME: not golly.find(), "cuda": not asked_for and cuda_problem()}
-    if absent[golly.NAME] and golly.NAME in asked_for:
+    absent = {GOLLY: not golly.find(), "cuda": not asked_for and cuda_problem()}
+    if absent[GOLLY] and GOLLY in asked_for:
         raise BackendError("bgolly is not on the PATH: install Golly")
     hardware = {}
     for name in (name for name in ENGINES if name in (asked_for or ENGINES) and not absent.get(name)):
-        works, hardware[name] = (True, f"{golly.find()}, one core") if name == golly.NAME else probe(name)
+        works, hardware[name] = (True, f"{golly.find()}, one core") if name == GOLLY else probe(name)
         if not works:
             raise BackendError(hardware[name])
     return hardware
@@ -169,15 +111,20 @@ def _working_engines(asked_for: Sequence[str]) -> dict[str, str]:
 
 def _fingerprint(universe: Universe, engine: str) -> str:
     """What to compare with this engine's result. bgolly gives the live cells, but not where they lie."""
-    return str(universe.space.box.trimmed().digest()) if engine == golly.NAME else str(universe.digest)
+    return str(universe.space.box.trimmed().digest()) if engine == GOLLY else str(universe.digest)
+
+
+def _timing(case: Case, engine: str, kernel: str, generations: int, seconds: float) -> Timing:
+    size = case.topology.size_text
+    return Timing(case.name, str(case.rule), size, case.cells, engine, kernel, generations, seconds)
 
 
 def _time_golly(case: Case, seconds: float) -> tuple[Timing, str] | None:
-    run = golly.run(golly.find() or golly.NAME, case, "cpu", seconds)
+    run = golly.run(golly.find() or GOLLY, case, "cpu", seconds)
     if run is None or run.seconds <= 0:
         return None
-    timing = Timing(case, golly.NAME, run.algorithm, run.generations, run.seconds)
-    return timing, _fingerprint(run.cells, golly.NAME)
+    timing = _timing(case, GOLLY, run.algorithm, run.generations, run.seconds)
+    return timing, _fingerprint(run.cells, GOLLY)
 
 
 def _time(
@@ -212,9 +159,8 @@ def _time(
     times += [step_fresh_soup(generations) for _ in range(_REPEATS - 1)]
     kernel = own.stepper.describe() if isinstance(own, PackedGrid) else "reference"
     limit = hardware_limit(own)
-    timing = Timing(
-        case, backend, kernel, generations, statistics.median(times), limit and limit * ranks.size
-    )
+    timing = _timing(case, backend, kernel, generations, statistics.median(times))
+    timing.hardware_limit = limit and limit * ranks.size
     if ranks.size > 1:
         _add_halos(timing, space)
     fingerprint = _fingerprint(universe, backend)

@@ -1,18 +1,18 @@
 """Timing patterns that go far on the unbounded plane, beside Golly's HashLife."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
 
 from gpulife.bench import golly
+from gpulife.bench.results import GOLLY, Race
 from gpulife.bench.suite import DENSITY, SEED
 from gpulife.errors import InputError
 from gpulife.space import UNBOUNDED
 from gpulife.universe import Universe, load
 
-FAMILY = "Sparse"
 DEFAULT_GENERATIONS = 2**20
+_BRIEF_SECONDS = 5
 
 
 def _patch(side: int, rule: str, backend: str) -> Universe:
@@ -28,30 +28,15 @@ _BUILT_IN: dict[str, tuple[Callable[..., Universe], int]] = {
 }
 
 
-class Race(NamedTuple):
-    name: str
-    rule: str
-    generations: int
-    storage: str  # in which it ended
-    seconds: float
-    golly_algorithm: str | None = None
-    golly_seconds: float | None = None
-    agrees: bool | None = None  # cell for cell, with Golly
-
-    def record(self) -> dict[str, Any]:
-        return self._asdict()
-
-
 def races(
-    patterns: Sequence[str], generations: int | None, with_golly: bool, say: Callable[[str], None]
-) -> list[Race]:
+    patterns: Sequence[str], generations: int | None, engines: Collection[str], say: Callable[[str], None]
+) -> Iterator[Race]:
     """These files or, with none, a few built-in patterns. Loading is not timed, and nor is compiling."""
     chosen = {name: (partial(load, name), DEFAULT_GENERATIONS) for name in patterns} or _BUILT_IN
-    found = []
+    backend = "auto" if "cuda" in engines else "cpu"
     for name, (opened, usual) in chosen.items():
         say(f"{name[:60]}, on the unbounded plane")
-        found.append(_race(name, opened(backend="auto"), generations or usual, with_golly))
-    return found
+        yield _race(name, opened(backend=backend), generations or usual, GOLLY in engines)
 
 
 def _race(name: str, start: Universe, generations: int, with_golly: bool) -> Race:
@@ -62,10 +47,13 @@ def _race(name: str, start: Universe, generations: int, with_golly: bool) -> Rac
         if storage == "dense" or warm.space.can_be_tree:
             warm.storage = storage
             warm.step(100)
-    universe, began = start.copy(), time.perf_counter()
-    universe.step(generations)
-    universe.population  # noqa: B018  (which waits for a GPU, and reads the cells out of a tree)
-    race = Race(name, str(start.rule), generations, universe.storage, time.perf_counter() - began)
+    times: list[float] = []
+    while len(times) < 3 and sum(times) < _BRIEF_SECONDS:  # a brief run may have been mostly compiling
+        universe, began = start.copy(), time.perf_counter()
+        universe.step(generations)
+        universe.population  # noqa: B018  (which waits for a GPU, and reads the cells out of a tree)
+        times.append(time.perf_counter() - began)
+    race = Race(name, str(start.rule), generations, universe.storage, min(times))
     program = golly.find() if with_golly else None
     run = program and golly.run_far(program, start, generations, race.seconds)
     if not run:

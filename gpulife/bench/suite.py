@@ -18,8 +18,9 @@ from gpulife.universe import LIFE, Universe
 DENSITY = 0.375
 SEED = 1
 
-SMALL, LARGE, LARGE_ON_A_GPU = 1024, 8192, 32768
-LIFE_SIDES, LIFE_SIDE_ON_A_GPU = (256, SMALL, 4096, 32768), 65536
+# Every engine on every machine steps the first two, so that they can be compared.
+SMALL, LARGE, LARGE_ON_A_GPU = 1024, 4096, 32768
+LIFE_SIDES, LIFE_SIDE_ON_A_GPU = (256, SMALL, LARGE, LARGE_ON_A_GPU), 65536
 
 _KNIGHT = [(x, y) for x in (-2, -1, 1, 2) for y in (-2, -1, 1, 2) if abs(x) != abs(y)]
 _RINGS = [[(0, 2, 1, -1)[max(abs(x), abs(y))] for x in range(-3, 4)] for y in range(-3, 4)]
@@ -89,7 +90,7 @@ def cases(rules: Sequence[str], families: Sequence[str], sizes: Sequence[Size], 
     known = {name.lower(): name for name in FAMILIES}
     if unknown := [family for family in families if family.lower() not in known]:
         raise InputError(f"unknown family {unknown[0]!r}: choose from {', '.join(FAMILIES)}, Sparse")
-    usual = (SMALL, LARGE_ON_A_GPU if gpu else LARGE)
+    usual = (SMALL, LARGE, LARGE_ON_A_GPU) if gpu else (SMALL, LARGE)
     for_life = (*LIFE_SIDES, LIFE_SIDE_ON_A_GPU) if gpu else LIFE_SIDES
     found = []
     for name in [known[family.lower()] for family in families] or ([] if rules else FAMILIES):

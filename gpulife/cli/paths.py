@@ -17,7 +17,7 @@ from gpulife.files import check_writable, descriptor_of, user_path
 
 PATTERNS = ("pattern", "patterns", "source")
 RULES = ("rule", "rules")
-RESULTS = ("add",)
+RESULTS = ("add", "saved")
 OUTPUTS = ("output", "checkpoint", "stats", "plot", "census_output", "screenshot", "movie")
 TABLE_SUFFIXES, PLOT_SUFFIXES = (".csv", ".json"), (".png", ".svg", ".pdf")
 

@@ -7,6 +7,7 @@ from gpulife.backends.cpu.grid import CpuGrid
 from gpulife.bench import golly
 from gpulife.bench.suite import FAMILIES, cases
 from gpulife.cli import execute
+from gpulife.text import rate_text
 
 
 def bench(options):
@@ -25,7 +26,32 @@ def test_the_table_json_and_plot_hold_the_same_figures(tmp_path, capsys):
     assert cpu["cell_updates_per_second"] == pytest.approx(200 * 120 * cpu["generations"] / cpu["seconds"])
     assert cpu["share_of_limit"] == pytest.approx(cpu["cell_updates_per_second"] / cpu["hardware_limit"])
     assert capsys.readouterr().out.count("200x120") == 2
-    assert "B3/S23, by size" in (tmp_path / "b.svg").read_text()
+    drawn = (tmp_path / "b.svg").read_text()
+    assert "200 x 120 torus" in drawn and "speed-up over NumPy reference" in drawn
+    assert all(rate_text(row["cell_updates_per_second"]) in drawn for row in results)
+
+
+@pytest.mark.parametrize(("older", "kept"), [(False, "b.json"), (True, "b.partial.json")])
+def test_an_interrupted_benchmark_keeps_its_figures_and_an_older_file(
+    older, kept, tmp_path, monkeypatch, capsys
+):
+    def step_or_stop(grid, generations, step=CpuGrid.step):
+        if len(grid.rows) == 96:
+            raise KeyboardInterrupt
+        step(grid, generations)
+
+    monkeypatch.setattr(CpuGrid, "step", step_or_stop)
+    if older:
+        (tmp_path / "b.json").write_text("older")
+    assert bench(f"-r Life -s 64 -s 96 -b cpu -o {tmp_path}/b.json") == 130
+    assert [row["size"] for row in json.loads((tmp_path / kept).read_text())["results"]] == ["64x64"]
+    assert ((tmp_path / "b.json").read_text() == "older") == older
+    printed = capsys.readouterr()
+    assert "64x64" in printed.out and kept in printed.err
+
+    assert bench(f"-r Life -s 32 -b cpu -o {tmp_path}/b.json") == 0
+    assert "32x32" in (tmp_path / "b.json").read_text()
+    assert {path.name for path in tmp_path.glob("*.json")} == {"b.json", kept}
 
 
 def test_the_effective_rate_is_labelled_and_stands_beside_the_dense_one(tmp_path, capsys, monkeypatch):
@@ -64,6 +90,7 @@ def test_a_wrong_backend_fails_the_benchmark(backends, monkeypatch, capsys):
         ("-b numpy --family Death", "choose from Life"),
         ("-b numpy -r Life -s 9000000", "largest that fits"),
         ("-o results.txt", ".json"),
+        ("-b numpy --baseline cpu", "one of the engines timed"),
     ],
 )
 def test_refusals(options, cause, capsys):

@@ -1,27 +1,30 @@
 """gpulife bench"""
 
-import json
+import contextlib
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
-from gpulife.cli import mpi, options, provenance, tables
+from gpulife.cli import mpi, options
 from gpulife.cli.delivery import deliver
-from gpulife.errors import BackendError
-from gpulife.runs.durations import duration_text, parse_duration
+from gpulife.errors import BackendError, GpulifeError, InputError
+from gpulife.files import partial_path
+from gpulife.runs.durations import parse_duration
 from gpulife.runs.progress import Progress
-from gpulife.text import rate_text
-
-if TYPE_CHECKING:
-    from gpulife.bench.measure import Timing
-    from gpulife.bench.sparse import Race
 
 _Texts = list[str] | None
 
 
 def bench(
+    saved: Annotated[
+        _Texts,
+        typer.Argument(
+            metavar="[SAVED.json]...",
+            help="Compare these results, and time nothing. --rule, --size and so on pick among them.",
+        ),
+    ] = None,
     rules: Annotated[_Texts, options.rule(help="Time this rule. May be repeated.")] = None,
     families: Annotated[
         _Texts,
@@ -32,6 +35,12 @@ def bench(
     sizes: Annotated[_Texts, options.size(metavar="WxH", help="Use this size. May be repeated.")] = None,
     backends: Annotated[
         _Texts, options.backend(help="cuda, cpu, numpy or bgolly. Default: all that work.")
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The engine that speed-ups are over. Default: bgolly, or else the slowest."
+        ),
     ] = None,
     gpu: options.Gpu = None,
     time: Annotated[
@@ -52,102 +61,36 @@ def bench(
     as_json: options.Json = False,
 ) -> None:
     """Time every backend, and Golly, on the same soups, and check that they agree."""
-    seconds = parse_duration(time)
-    options.choose_backend("auto", gpu)
-    from gpulife.bench.measure import benchmark
-    from gpulife.bench.plot import draw_bench, draw_races
+    from gpulife.bench.comparison import check_baseline
+    from gpulife.cli.bench_report import BenchFile, open_saved, report
 
-    results = benchmark(
-        rules or [],
-        families or [],
-        sizes or [],
-        backends or [],
-        seconds,
-        Progress().say,
-        mpi.ranks(),
-        effective,
-        patterns or [],
-        generations,
-    )
-    record = results.record()
-
-    def show() -> None:
-        if as_json:
-            print(json.dumps(record))
-        else:
-            print(*(f"{engine}: {name}" for engine, name in results.hardware.items()), "", sep="\n")
-            if results.timings:
-                tables.show(_table(results.timings))
-            if results.races:
-                print(end="\n" * bool(results.timings))
-                tables.show(_race_table(results.races))
-
-    title = "; ".join(results.hardware[name] for name in ("cuda", "cpu") if name in results.hardware)
-    draw = partial(draw_bench, timings=results.timings, title=title)
-    if not results.timings:
-        draw = partial(draw_races, races=results.races, title=title)
-    deliver(
-        show,
-        partial(_save, record, output) if output else None,
-        partial(tables.save_plot, plot, draw) if plot else None,
-    )
-    if wrong := next((timing for timing in results.timings if timing.compared(agreed=False)), None):
-        others = wrong.compared(agreed=False)
-        raise BackendError(f"{wrong.engine} and {others} reached different cells under {wrong.case.rule}")
-    if race := next((race for race in results.races if race.agrees is False), None):
-        raise BackendError(f"gpulife and bgolly reached different cells from {race.name}")
-
-
-def _save(record: dict[str, Any], path: Path) -> None:
-    from gpulife.bench.suite import SEED
-
-    rows = record["results"] or record["sparse"]
-    if path.suffix.lower() == ".json":
-        tables.save_json(record, path)
+    choice = rules or [], families or [], sizes or [], backends or []
+    if saved:
+        if output or as_json or effective or patterns or generations or gpu is not None:
+            raise InputError(
+                "saved results go only with --rule, --family, --size, --backend, --baseline and --plot"
+            )
+        machines = open_saved(saved, *choice)
+        check_baseline(baseline, sorted({timing.engine for each in machines for timing in each.timings}))
+        report(machines, baseline, plot)
     else:
-        tables.save(tables.Table(list(rows[0]), [list(row.values()) for row in rows]), path)
-    provenance.record(path, rule=list(dict.fromkeys(row["rule"] for row in rows)), seed=SEED)
+        seconds, ranks = parse_duration(time), mpi.ranks()
+        options.choose_backend("auto", gpu)
+        from gpulife.bench.measure import benchmark, blank_results
 
-
-def _race_table(races: "list[Race]") -> tables.Table:
-    def row(race: "Race") -> list[object]:
-        own = [race.name[-30:], f"{race.generations:,}", race.storage, duration_text(race.seconds)]
-        if race.golly_seconds is None:
-            return [*own, "", "", "(not compared)"]
-        against = f"{race.golly_seconds / race.seconds:.1f}x"
-        return [*own, duration_text(race.golly_seconds), against, "yes" if race.agrees else "NO"]
-
-    columns = ["pattern", "generations", "storage", "gpulife", "bgolly", "speed-up over it", "same cells"]
-    return tables.Table(columns, [row(race) for race in races])
-
-
-def _table(timings: "list[Timing]") -> tables.Table:
-    has_effective = any(timing.effective_rate for timing in timings)
-
-    def row(timing: "Timing") -> list[object]:
-        rivals = [other.rate for other in timings if other.case is timing.case]
-        wrong = timing.compared(agreed=False)
-        return [
-            timing.case.name[:30],
-            timing.case.topology.size_text,
-            timing.engine,
-            rate_text(timing.rate).rjust(9),
-            f"{timing.rate / min(rivals):,.0f}x".rjust(8) if timing.rate >= 1.5 * min(rivals) else "",
-            "" if timing.share is None else f"{timing.share:8.0%}",
-            *[rate_text(timing.effective_rate).rjust(9) if timing.effective_rate else ""] * has_effective,
-            *([] if timing.halo_share is None else [f"{timing.halo_share:9.1%}"]),
-            f"NO: differs from {wrong}" if wrong else timing.compared(agreed=True) or "(not compared)",
-        ]
-
-    columns = [
-        "rule",
-        "size",
-        "backend",
-        "dense updates/s" if has_effective else "updates/s",
-        "speed-up",
-        "of limit",
-        *["effective, skipping"] * has_effective,
-        *["halo wait"] * (timings[0].ranks > 1),
-        "agrees with",
-    ]
-    return tables.Table(columns, [row(timing) for timing in timings])
+        results = blank_results(backends or [], ranks)
+        check_baseline(baseline, list(results.hardware))
+        machines, file = [results], BenchFile(results, None if ranks.rank else output)
+        say = Progress().say
+        try:
+            for _ in benchmark(results, *choice, seconds, say, ranks, effective, patterns or [], generations):
+                file.keep()
+        except (KeyboardInterrupt, GpulifeError, MemoryError, OSError) as error:
+            if file.kept:
+                error.add_note(f"the finished figures are in {file.kept}")
+            with contextlib.suppress(GpulifeError, OSError):
+                report(machines, baseline, partial_path(plot) if plot and plot.is_file() else plot, as_json)
+            raise
+        deliver(file.finish, partial(report, machines, baseline, plot, as_json))
+    if wrong := next(filter(None, (machine.disagreement() for machine in machines)), None):
+        raise BackendError(wrong)
