@@ -159,7 +159,7 @@ class Rule(ABC):
 
     def on(self, topology: Topology | None) -> Self:
         """The same rule with another grid suffix."""
-        return replace(self, topology=topology)
+        return self if topology is self.topology else replace(self, topology=topology)
 
     def __str__(self) -> str:
         return f"{self.text}{self.topology or ''}"

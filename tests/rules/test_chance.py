@@ -256,3 +256,33 @@ def test_threads_and_patches_make_the_same_draws(size, monkeypatch):
     monkeypatch.setenv("GPULIFE_THREADS", "3")
     fast, reference = (soup("Life~update=0.91~noise=0.002", *size, backend=name) for name in ("cpu", "numpy"))
     np.testing.assert_array_equal(stepped(fast, 2), stepped(reference, 2))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Life~update=0.91~noise=0.002",
+        "Life~noise=0.01:P70,34",
+        "Epidemic~noise=0.001",
+        "Life|HighLife",
+        "Tron:P70,34",
+        "Critters~noise=0.001",
+        "Life;Seeds@3,3,20,20~update=0.5",
+    ],
+)
+def test_many_generations_in_one_call_are_those_of_one_at_a_time(rule, monkeypatch):
+    monkeypatch.setattr("gpulife.backends.cpu.grid._WORTH_A_LOOP", 0)
+    fast, reference = (soup(rule, 70, 34, backend=name) for name in ("cpu", "numpy"))
+    fast.generation = reference.generation = 2**32 - 16
+    np.testing.assert_array_equal(stepped(fast, 2, 3, 4, 11, 6), stepped(reference, 26))
+    assert "_call_tables" in vars(fast.space.grid.stepper)
+    assert fast.step_counting() == reference.step_counting()
+
+
+def test_a_sweep_on_several_threads_gives_the_same_rows(monkeypatch):
+    def rows(threads):
+        monkeypatch.setenv("GPULIFE_THREADS", threads)
+        return list(analysis.sweep(size=8, update_probability=[0.5, 0.97, 0.99], seeds=3, generations=900))
+
+    monkeypatch.setattr("gpulife.analysis.sweeps.running._UPDATES_WORTH_A_CORE", 1)
+    assert rows("3") == rows("1")

@@ -8,7 +8,6 @@ from functools import cache
 
 import numpy as np
 
-from gpulife.backends import Backend
 from gpulife.backends.batch import BACKGROUND_BIT, Batch
 from gpulife.backends.hashing import GOLDEN, mix
 from gpulife.backends.words import pack
@@ -41,7 +40,7 @@ def _have_grown(seeds: np.ndarray, populations: np.ndarray, backgrounds: np.ndar
     return (unlike_background >= _GROWTH * np.count_nonzero(seeds, axis=(1, 2))).sum(axis=1) > TRIALS / 2
 
 
-def explodes_by(rule: Rule, backend: Backend) -> int:
+def explodes_by(rule: Rule, backend: str) -> int:
     """The generation, or 0 if it does not. A mixed world is tied to its own space, and is not tried."""
     if rule.region_planes:
         return 0

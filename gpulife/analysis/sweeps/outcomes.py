@@ -3,6 +3,7 @@
 import math
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from gpulife.space import Snapshot, Space
 
 LONGEST_PERIOD = 2**15  # bounds what must be remembered, however long the run
 _LONGEST_STRIDE = 960
+_CELLS_A_STEP = 2**27  # updates, which take a core a few hundredths of a second under chance
 _MOST_CELLS_KEPT = 2**30  # a larger grid is replayed from its soup, to save memory
 
 
@@ -86,7 +88,8 @@ def follow(
                 yield 0
             digest = space.digest()
         if period <= LONGEST_PERIOD:
-            lifespan = _cycle_start(space, start, list(kept), period, earlier, earlier - stride)
+            is_on_cycle = partial(_comes_again, space, period)
+            lifespan = _first_generation(space, start, list(kept), is_on_cycle, earlier, earlier - stride)
         if period > LONGEST_PERIOD or lifespan + period > generations:
             lifespan = period = 0
         # Under a rule with two turns, even cells that never change take two generations to come round.
@@ -99,23 +102,22 @@ def _follow_random(
 ) -> Iterator[int | Outcome]:
     """Under chance a repeat proves nothing, so a universe settles only in cells that no draw can change."""
     start()
-    counts, is_frozen, kept = [(space.population(), 0)], False, None
+    counts, is_frozen, kept, area = [(space.population(), 0)], False, [], space.held.area
     for stop in samples[1:] or [generations]:
-        while space.generation < stop and not is_frozen:
-            if space.held.area * space.rule.planes <= _MOST_CELLS_KEPT:
-                kept = space.snapshot().kept()
-            length = min(stop - space.generation, _stride(generations))
+        while (last := space.generation) < stop and not is_frozen:
+            if area * space.rule.planes <= _MOST_CELLS_KEPT:
+                kept = [space.snapshot().kept()]
+            # On a small grid a look costs as much as many generations, so they become rarer.
+            length = min(stop - last, max(_stride(generations), min(last, _CELLS_A_STEP // (area + 2**14))))
             space.step(length - 1)
             count = space.step_counting()
             is_frozen = not count[1] and _cannot_change(space)
             yield length
         counts.append(count)
-    digest = space.digest()
+    digest, lifespan = space.digest(), 0
     if is_frozen:  # The draws come again on a replay, which finds when it froze.
-        space.restore(kept) if kept else start()
-        while space.digest() != digest:
-            space.step(1)
-    lifespan = space.generation if is_frozen else 0
+        guess = kept[0].generation if kept else 0
+        lifespan = _first_generation(space, start, kept, lambda: space.digest() == digest, last, guess)
     yield Outcome(lifespan, int(is_frozen), *counts[-1], digest, np.array(counts).T[:, : len(samples)])
 
 
@@ -146,22 +148,35 @@ def _period(space: Space, lap: int) -> int:
     return lap
 
 
-def _cycle_start(
-    space: Space, start: Callable[[], None], kept: list[Snapshot], period: int, on_cycle: int, guess: int
+def _comes_again(space: Space, period: int) -> bool:
+    state = space.state()
+    space.step(period)
+    return space.state() == state
+
+
+def _first_generation(
+    space: Space,
+    start: Callable[[], None],
+    kept: list[Snapshot],
+    holds: Callable[[], bool],
+    known: int,
+    guess: int,
 ) -> int:
-    """The first generation that comes again. `on_cycle` does, and `guess` probably does not."""
+    """The one from which something `holds`, which may step the space. It does at `known`.
+
+    It probably does not at `guess`.
+    """
     before, probe = -1, max(0, guess)
-    while before + 1 < on_cycle:
+    while before + 1 < known:
         if usable := [snapshot for snapshot in kept if snapshot.generation <= probe]:
             space.restore(max(usable, key=lambda snapshot: snapshot.generation))
         else:
             start()
         space.step(probe - space.generation)
-        here, state = space.snapshot().kept(), space.state()
-        space.step(period)
-        if space.state() == state:
-            on_cycle = probe
+        here = space.snapshot().kept()
+        if holds():
+            known = probe
         else:
             before, kept = probe, [here]
-        probe = (before + on_cycle) // 2
-    return on_cycle
+        probe = (before + known) // 2
+    return known

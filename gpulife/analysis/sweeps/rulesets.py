@@ -17,6 +17,7 @@ from gpulife.rules.families.twostate import LETTERS, Neighbourhood
 from gpulife.rules.messages import quoted
 from gpulife.rules.notation.chance import SETTING
 
+_CHANCES_TOGETHER = 64
 DEFAULT_SIDE = 64
 _MOST_WITH_CHANCE = 100_000  # rules, each of which is an object of its own
 
@@ -157,11 +158,17 @@ class RuleSet(Sequence[str]):
         return self._entries[self._entry_of[index]].member(int(self.masks[index]))
 
     def families(self) -> Iterator[tuple[Family, range]]:
-        """Each stretch of rules that are of one family."""
+        """Each stretch of rules that are of one family. A few with chance go together, to share the cores."""
+
+        def kind(number: int) -> object:
+            entry = self._entries[number]
+            return number // _CHANCES_TOGETHER if entry.rule.is_random else entry.family
+
         stop = 0
-        for family, entries in groupby(self._entries, lambda entry: entry.family):
+        for _, numbers in groupby(range(len(self._entries)), kind):
+            entries = [self._entries[number] for number in numbers]
             start, stop = stop, stop + sum(len(entry.masks) for entry in entries)
-            yield family, range(start, stop)
+            yield entries[0].family, range(start, stop)
 
 
 def is_several(given: object) -> TypeGuard[Iterable[Any]]:

@@ -2,10 +2,11 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,16 +23,20 @@ from gpulife.backends.batch import Batch
 from gpulife.backends.batch_engine import Engine
 from gpulife.backends.hashing import density_threshold
 from gpulife.backends.memory import free_host_memory
+from gpulife.backends.registry import SMALL_GRID
 from gpulife.errors import GridTooLarge, InputError
 from gpulife.parallel.ranks import Ranks, ranks_of
+from gpulife.parallel.threads import parallel_for, thread_count
 from gpulife.rules import RuleLike
 from gpulife.space import Space, create_space
 
 Report = Callable[[int, int, float], None]
+_Found = tuple[int, int | Outcome]  # a row, and what `follow` yielded for it
 
 _BYTES_PER_ROW = 64  # its five numbers, or a sample, and what is worked out from them
 _RULES_AT_ONCE = 2**14
-_TURN_SECONDS = 1.0
+_TURN_SECONDS, _THREAD_SECONDS = 1.0, 0.05
+_MOST_CELLS_A_CORE, _UPDATES_WORTH_A_CORE = 2**20, 2**19
 
 
 def sweep(
@@ -187,7 +192,8 @@ class _Share:
     """
 
     def __init__(self, result: Sweep, backend: Backend, ranks: Ranks, progress: Report) -> None:
-        self.backend = backend
+        # Under `auto`, a small grid that no batch takes is stepped on the CPU, as in a run.
+        self.backend, self.request = backend, "auto" if backend.automatic else backend.name
         self.result, self.rules, self.ranks, self.progress = result, result.rules, ranks, progress
         self.soups = math.prod(result.shape[1:])  # for each rule
         self.done = self.stepped = 0  # universes, and their generations, before the batch that is under way
@@ -259,20 +265,53 @@ class _Share:
             self.count(len(piece), batch.stepped)
 
     def follow_singly(self, rows: np.ndarray) -> Iterator[None]:
-        result = self.result
-        for rule, numbers in groupby(rows, lambda row: row // self.soups):
-            space = create_space(self.backend, self.rules.rule(int(rule)), self.rules.topology)
-            for row in numbers:
-                _, density, seed = np.unravel_index(row, result.shape)
-                start = partial(_start_soup, space, float(result.densities[density]), int(result.seeds[seed]))
-                for found in follow(space, start, result.generations, result.samples.tolist()):
-                    if isinstance(found, Outcome):
-                        self.turn.outcomes.append((np.array([row]), found))
-                        self.count(1, 0)
-                    else:
-                        self.count(0, found)
-                    yield
-            del space, start  # the next rule's grid may need the memory
+        waiting = deque(rows.tolist())
+        followers = [self.follow_waiting(waiting) for _ in range(self.side_by_side(rows))]
+
+        def work_a_while(number: int, count: int) -> tuple[int, list[_Found]]:
+            found, end = [], time.perf_counter() + _THREAD_SECONDS * (count > 1)
+            for each in followers[number]:
+                found.append(each)
+                if time.perf_counter() >= end:
+                    break
+            return number, found
+
+        while followers:
+            parts = parallel_for(work_a_while, len(followers), 1e9 * _THREAD_SECONDS * len(followers))
+            followers = [followers[number] for number, found in parts if found]
+            for row, found in chain.from_iterable(found for _, found in parts):
+                if isinstance(found, Outcome):
+                    self.turn.outcomes.append((np.array([row]), found))
+                    self.count(1, 0)
+                else:
+                    self.count(0, found)
+            yield
+
+    def side_by_side(self, rows: np.ndarray) -> int:
+        """Small grids under chance take a core each. Any others use all the cores, or mostly run Python."""
+        if not len(rows) or self.result.cells > (SMALL_GRID if self.backend.is_gpu else _MOST_CELLS_A_CORE):
+            return 1
+        rule, is_on_cpu = self.rules.rule(int(rows[0]) // self.soups), self.request in ("auto", "cpu")
+        updates_a_call = self.result.cells * self.result.generations // max(1, len(self.result.samples))
+        if not (is_on_cpu and rule.is_random and rule.reach == 1):
+            return 1
+        return max(1, min(thread_count(), len(rows), updates_a_call // _UPDATES_WORTH_A_CORE))
+
+    def follow_waiting(self, rows: deque[int]) -> Iterator[_Found]:
+        """Follow one universe after another, taking them from a queue that other threads share."""
+        result, rule, space = self.result, None, None
+        while True:
+            try:
+                row = rows.popleft()
+            except IndexError:
+                return
+            number, density, seed = map(int, np.unravel_index(row, result.shape))
+            if space is None or number != rule:
+                space = start = None  # the next rule's grid may need the memory
+                rule, space = number, create_space(self.request, self.rules.rule(number), self.rules.topology)
+            start = partial(_start_soup, space, float(result.densities[density]), int(result.seeds[seed]))
+            for found in follow(space, start, result.generations, result.samples.tolist()):
+                yield row, found
 
     def count(self, universes: int, generations: int) -> None:
         self.done, self.stepped, self.batch = self.done + universes, self.stepped + generations, None
@@ -288,7 +327,7 @@ class _Share:
             if engine and batch and at_once:
                 found: Any = all_explode_by(batch, engine.masks[piece - first_rule])
             else:
-                found = explodes_by(self.rules.rule(int(piece[0])), self.backend)
+                found = explodes_by(self.rules.rule(int(piece[0])), self.request)
             self.turn.explosions.append((piece, found))
             yield
 

@@ -98,6 +98,10 @@ class CircuitStepper(Stepper):
             self._jobs[key] = self._plan(*key)
         self._jobs[key](source, target, changes)
 
+    def job_of_one_generation(self) -> np.ndarray:
+        """What `tiles.step_once` takes, to step the whole grid."""
+        return self._plan(self.layout.span, 1, 0, False).args[-1][-1]  # type: ignore[attr-defined]
+
     def _plan(self, rows: range, depth: int, generation: int, tracked: bool) -> Launch:
         layout, lanes = self.layout, self.machine.lanes
         work = len(rows) * layout.row_size / lanes * (depth * self.gates / 5 + self.planes)

@@ -8,6 +8,7 @@ import numpy as np
 from gpulife.backends.cpu.kernels import arrays, margins, storage, waking
 from gpulife.backends.packed.grid import PackedGrid
 from gpulife.backends.packed.margins import Wrap
+from gpulife.backends.packed.stepper import Changes
 from gpulife.backends.packed.tile_bitmaps import TileBitmaps, Waking
 from gpulife.backends.samples import Query, block_masks
 from gpulife.backends.words import Array
@@ -16,6 +17,7 @@ from gpulife.parallel.threads import parallel_for
 # NumPy packs smaller arrays in about a millisecond, which is quicker than loading a kernel for them.
 _LARGE_ARRAY = 1 << 21
 _WORTH_A_LOOK = 12  # generations in a pass, from which searching for empty tiles repays its cost
+_WORTH_A_LOOP = 500  # generations of a rule that varies, whose calls from Python take as long as loading one
 
 
 class CpuGrid(PackedGrid):
@@ -97,6 +99,25 @@ class CpuGrid(PackedGrid):
         tables = layout.record, query.record(layout), block_masks(query.level, layout.phases)
         parallel_for(sample, len(samples), words / 2 + 2 * samples.size, self.cells, *tables, samples)
         return samples
+
+    def _depth_for(self, generations: int) -> int:
+        stepper: Any = self.stepper
+        if (
+            generations > 1
+            and self.rule.varies_in_time
+            and self._generations_asked >= _WORTH_A_LOOP
+            and not self._may_track
+            and isinstance(self._margins(1), Wrap)
+        ):
+            return stepper.passes_at_once(self.generation, generations)
+        return stepper.depth_for(generations)
+
+    def _pass(self, depth: int, changes: Changes | None) -> None:
+        stepper: Any = self.stepper
+        if depth > stepper.deepest:
+            stepper.advance_many(self.cells, self.spare, self._margins(1), depth, self.generation)
+        else:
+            super()._pass(depth, changes)
 
     def fill_margins(self, generations: int) -> None:
         plan, layout = self._margins(generations), self.layout

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from gpulife.errors import RuleError
 from gpulife.rules.base import Rule
@@ -119,6 +120,7 @@ def _parse_map(text: str) -> Rule:
     return parse_map(text.removesuffix("=="), alone=True)
 
 
+@lru_cache  # A loop that makes small universes would spend half of its time here.
 def _parse_sides(text: str) -> Rule:
     """Birth and survival in either order, with letters or without, and perhaps a number of states."""
     if len(text) > _LONGEST_SIDES:

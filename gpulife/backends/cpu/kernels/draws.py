@@ -100,6 +100,8 @@ def _find_events(
         waiting[left], work[left], counts[left] = places[block], chance, 0
         left += chance < limits[0]
     for limit in limits:
+        if not limit:
+            break
         for i in range(left):
             counts[i] += U32(work[i] < limit)
 
