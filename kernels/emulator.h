@@ -154,9 +154,9 @@ struct Parameter {
 
 template <class T>
 struct Parameter<Array<T>> {
-    // A buffer of u32 may be read as u64, if it is aligned for that.
+    // A buffer of u32 may be read as u64 or as structs, if it is aligned for that.
     static bool fits(const Argument& given) {
-        const bool is_widened = sizeof(T) == 8 && given.item_bytes == 4 && std::is_unsigned_v<T>;
+        const bool is_widened = sizeof(T) >= 8 && given.item_bytes == 4 && !std::is_signed_v<T>;
         const bool is_aligned = size_t(given.data) % alignof(T) == 0;
         return given.array_bytes >= 0 && (given.item_bytes == sizeof(T) || is_widened) && is_aligned;
     }

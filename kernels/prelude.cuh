@@ -45,8 +45,14 @@ DEVICE T lesser(T a, T b) { return a < b ? a : b; }
 template <class T>
 DEVICE T greater(T a, T b) { return a < b ? b : a; }
 
-// Adds every lane's value to total[0]. The whole warp must call it.
-DEVICE void add_from_warp(Array<u64> total, u64 value) {
+// The whole warp must call these two.
+template <class T>
+DEVICE T warp_sum(T value) {
     for (int distance = 16; distance; distance /= 2) value += __shfl_xor_sync(ALL_LANES, value, distance);
+    return value;
+}
+
+DEVICE void add_from_warp(Array<u64> total, u64 value) {
+    value = warp_sum(value);
     if (lane_index() == 0) atomicAdd(&total[0], value);
 }

@@ -20,6 +20,7 @@ from gpulife.rules import Rule, Topology
 
 if TYPE_CHECKING:
     from gpulife.backends.batch import Batch
+    from gpulife.backends.head_starts import HeadStarter
 
 # Runs a kernel beside the reference, and says whether they agree. None means that they do, but on cells too
 # plain to show much, so that the next rule of this kind should be tried as well.
@@ -104,6 +105,13 @@ class Backend(ABC):
 
     def batch_class(self) -> "type[Batch] | None":
         """None if it has no batches that have passed their self-check."""
+        return None
+
+    def head_starters(self, rule: Rule) -> "Callable[[int], HeadStarter] | None":
+        """None unless it gives head starts (head_starts.py) that have passed their self-check.
+
+        Each of so many new threads calls the result once, for a starter of its own.
+        """
         return None
 
     def next_best(self, reason: str) -> "Backend | None":

@@ -37,16 +37,21 @@ def find_backend(name: str, small: bool = False) -> Backend:
     return pkgutil.resolve_name(_FACTORIES[name])()
 
 
-def shared_backend(name: str, ranks: Ranks) -> Backend:
-    """The backend that all the ranks will use, each on its own GPU."""
+def rank_backend(name: str, ranks: Ranks, small: bool = False) -> Backend:
+    """As `find_backend`, with each rank on its own GPU."""
 
     def choose() -> Backend:
         if ranks.size > 1 and name in ("auto", "cuda") and gpu_count():
             with contextlib.suppress(BackendError):  # `find_backend` reports it, or falls back
                 ranks.select_device(partial(select_gpu, ranks.local_rank % gpu_count()))
-        return find_backend(name)
+        return find_backend(name, small)
 
-    backend = ranks.own(choose)
+    return ranks.own(choose)
+
+
+def shared_backend(name: str, ranks: Ranks) -> Backend:
+    """The backend that all the ranks will use."""
+    backend = rank_backend(name, ranks)
     ranks.require_same("their backend", ranks.allgather(backend.name))
     return backend
 

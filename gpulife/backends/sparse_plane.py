@@ -11,6 +11,7 @@ import numpy as np
 
 from gpulife.backends.cpu.backend import on_this_processor
 from gpulife.backends.cpu.tile_step import ROUND, TILE, WINDOW, tile_stepper
+from gpulife.backends.head_starts import SIDE, HeadStarts
 from gpulife.backends.intrinsics import address_of, call, pointer, popcount
 from gpulife.backends.packed.layout import record_type
 from gpulife.circuit.synthesis import synthesize
@@ -98,29 +99,69 @@ def _wake_all(plane: Any) -> None:
 
 
 @helper
-def start(plane: Any, window: Any) -> None:
-    """Replace everything by WINDOW rows of cells, in the middle of the plane."""
+def _clear(plane: Any) -> None:
     counts = plane.counts[0]
     for slot in range(1, counts.slots):
         plane.directory[plane.places[slot]] = 0
     for index in range(counts.awake):
         plane.is_awake[plane.awake[index]] = 0
     counts.slots, counts.free, counts.awake, counts.traces, counts.population = 1, 0, 0, 0, 0
+
+
+@helper
+def _keep_new_tile(plane: Any, dx: int, dy: int) -> None:
+    """What has been written into the next slot is the tile so far from the middle."""
+    counts = plane.counts[0]
+    slot, population = counts.slots, 0
+    for row in range(WINDOW):
+        cells = 0
+        for word in range(row, plane.pool.shape[1], WINDOW):
+            cells |= plane.pool[slot, word]
+        population += popcount(cells)
+    if population:
+        plane.places[slot], plane.populations[slot] = _MIDDLE + dy * PITCH + dx, population
+        plane.directory[plane.places[slot]] = slot
+        counts.slots, counts.population = slot + 1, counts.population + population
+
+
+@helper
+def _blank_slot(plane: Any) -> int:
+    slot = plane.counts[0].slots
+    for word in range(plane.pool.shape[1]):
+        plane.pool[slot, word] = 0
+    return slot
+
+
+@helper
+def start(plane: Any, window: Any) -> None:
+    """Replace everything by WINDOW rows of cells, in the middle of the plane."""
+    _clear(plane)
     for dy in range(-1, 2):
         for dx in range(-1, 2):
-            slot, population = counts.slots, 0
-            for row in range(WINDOW, plane.pool.shape[1]):
-                plane.pool[slot, row] = 0
-            for row in range(WINDOW):
-                y = row + dy * TILE
-                bits = window[y] if ROUND <= row < ROUND + TILE and 0 <= y < WINDOW else 0
-                cells = np.int64(bits) << TILE >> (dx + 1) * TILE & _INSIDE
-                plane.pool[slot, plane.rows[row]] = cells
-                population += popcount(cells)
-            if population:
-                plane.places[slot], plane.populations[slot] = _MIDDLE + dy * PITCH + dx, population
-                plane.directory[plane.places[slot]] = slot
-                counts.slots, counts.population = slot + 1, counts.population + population
+            slot = _blank_slot(plane)
+            for row in range(max(ROUND, -dy * TILE), min(ROUND + TILE, WINDOW - dy * TILE)):
+                cells = np.int64(window[row + dy * TILE]) << TILE >> (dx + 1) * TILE
+                plane.pool[slot, plane.rows[row]] = cells & _INSIDE
+            _keep_new_tile(plane, dx, dy)
+    _wake_all(plane)
+
+
+@helper
+def resume(plane: Any, head_starts: Any, number: int, populations: np.ndarray) -> None:
+    """Replace everything by a pattern's head start, and fill in the populations so far."""
+    entry, words, bits = head_starts.entries[number], head_starts.words, plane.pool.shape[1] // WINDOW
+    at, rounds = np.int64(entry[0]), np.int64(entry[1])
+    for then in range(rounds + 1):
+        populations[then] = words[at + then]
+    at += rounds + 1
+    _clear(plane)
+    for _ in range(entry[2]):
+        slot, place = _blank_slot(plane), np.int64(words[at])
+        for bit in range(bits):
+            for row in range(TILE):
+                plane.pool[slot, bit * WINDOW + plane.rows[ROUND + row]] = words[at + 1 + bit * TILE + row]
+        _keep_new_tile(plane, place % SIDE - SIDE // 2, place // SIDE - SIDE // 2)
+        at += 1 + bits * TILE
     _wake_all(plane)
 
 
@@ -206,18 +247,32 @@ def advance(plane: Any, tracing: bool) -> int:
 
 
 @kernel
-def _traced_run(plane: Any, window: np.ndarray, rounds: int) -> int:
+def _traced_run(plane: Any, window: np.ndarray, populations: np.ndarray) -> int:
     start(plane, window)
-    for number in range(rounds):
-        advance(plane, number % 2 == 0)
+    populations[0] = plane.counts[0].population
+    for number in range(1, len(populations)):
+        populations[number] = advance(plane, number < 4 and number % 2 == 1)
     return start_tracing(plane)
+
+
+def is_head_start_of(plane: SparsePlane, window: np.ndarray, found: HeadStarts, number: int) -> bool:
+    """Whether the plane takes a pattern through the same populations to the same cells."""
+    first, rounds, tiles = found.entries[number].tolist()
+    populations = np.empty(rounds + 1, np.int64)
+    count, bits = _traced_run(plane, window, populations), plane.pool.shape[1] // WINDOW
+    y, x = np.divmod(plane.traced[:count].astype(int) - _MIDDLE + SIDE // 2 * (PITCH + 1), PITCH)
+    cells = plane.traces[:count].reshape(count, bits, WINDOW)[..., plane.rows[ROUND:-ROUND]]
+    expected = np.c_[y * SIDE + x, cells.reshape(count, bits * TILE)]
+    history, rest = np.split(found.words[first:], [rounds + 1])
+    rows = rest[: tiles * expected.shape[1]].reshape(tiles, expected.shape[1])
+    return np.array_equal(history, populations) and sorted(rows.tolist()) == sorted(expected.tolist())
 
 
 def agrees_with_reference(plane: SparsePlane, rule: Rule) -> bool:
     """Whether a soup, which grows over nine tiles, steps as the rule's own definition has it."""
     soup = np.random.default_rng(0).integers(0, 2, (WINDOW, WINDOW), np.uint8)
     rounds, found = 4, np.zeros((3, TILE, 3, TILE), np.uint8)
-    for index in range(_traced_run(plane, as_windows(soup), rounds)):
+    for index in range(_traced_run(plane, as_windows(soup), np.empty(rounds + 1, np.int64))):
         y, x = divmod(int(plane.traced[index]) - _MIDDLE + PITCH + 1, PITCH)
         for bit, window in enumerate(plane.traces[index].reshape(-1, WINDOW)):
             cells = window[plane.rows[ROUND:-ROUND], None] >> ROUND + np.arange(TILE) & 1

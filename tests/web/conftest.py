@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from gpulife.viewer.document import Document
 from gpulife.viewer.simulation import Simulation
@@ -13,11 +12,12 @@ from gpulife.viewer.watcher import Opening
 from gpulife.web.address import Address
 from gpulife.web.server import Server
 
-expect.set_options(timeout=60_000)
-
 
 @pytest.fixture(scope="module")
 def chromium(need):
+    from playwright.sync_api import expect, sync_playwright  # A GPU server may lack it, and test the rest.
+
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=need("chromium", "chromium"))
 

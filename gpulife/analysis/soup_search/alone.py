@@ -6,15 +6,9 @@ from gpulife.analysis.object_census.counting import census
 from gpulife.analysis.settling.watch import GENERATION_LIMIT, SettlingWatch, settle
 from gpulife.analysis.soup_search.fates import MOST_POPULATION
 from gpulife.analysis.soup_search.results import EXPLODES, UNCOUNTED, UNSETTLED, Lifespan
-from gpulife.rules import Rule
-from gpulife.universe import Universe, load
+from gpulife.universe import Universe
 
 _LEAD = 24  # generations before its estimate from which a soup's settling is dated
-
-
-def opened(soup: str, rule: Rule, backend: str) -> Universe:
-    """The rule at the end of the name is left out, since it may have come from a file or a function."""
-    return load("/".join(soup.split("/")[:3]), rule, backend=backend)
 
 
 def followed(universe: Universe) -> tuple[dict[str, int], str | None, int | None]:

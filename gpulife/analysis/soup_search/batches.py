@@ -23,10 +23,15 @@ from gpulife.analysis.soup_search.results import (
     Search,
 )
 from gpulife.analysis.soup_search.shapes import Shapes, forget, no_shapes
+from gpulife.backends.base import Backend
+from gpulife.backends.head_starts import HeadStarts, no_head_starts
 from gpulife.backends.sparse_plane import as_windows, sparse_plane
 from gpulife.formats.hash_soups import soup_cells, soup_name, soup_text
+from gpulife.jit import kernel
+from gpulife.parallel.threads import thread_count
 from gpulife.rules import Rule
 from gpulife.text import counted
+from gpulife.universe import Universe, load
 
 _MOST_REMEMBERED = 1 << 20  # shapes
 _GIVEN_UP = {fates.REPLICATES: REPLICATES, fates.EXPLODES: EXPLODES, fates.UNSETTLED: UNSETTLED}
@@ -69,13 +74,30 @@ class Catalogue:
 
 
 class Batch(NamedTuple):
-    """What the kernel has made of some soups. Sighting i is of `objects[shape[i]]` in soup `soup[i]`."""
+    """What the kernel has made of some soups."""
 
     numbers: range
     outcomes: np.ndarray
-    soup: np.ndarray
-    shape: np.ndarray
-    objects: list[tuple[str, ...]]
+    objects: list[tuple[str, ...]]  # of each shape
+    tallies: np.ndarray  # of each shape: its sightings, and then its first soups or -1
+
+
+@kernel
+def _tally(sightings: np.ndarray, is_cut: np.ndarray, outcomes: np.ndarray, tallies: np.ndarray) -> None:
+    """A soup with a shape that is not cut into objects becomes UNDECIDED, and is not counted."""
+    first = 0
+    for soup in range(len(outcomes)):
+        outcome = outcomes[soup]
+        shapes, first = sightings[first : first + outcome.sightings], first + outcome.sightings
+        for shape in shapes:
+            if not is_cut[shape]:
+                outcome.fate = fates.UNDECIDED
+        for shape in shapes[: len(shapes) * (outcome.fate == fates.SETTLES)]:
+            tallies[shape, 0] += 1
+            for sample in range(1, 1 + SAMPLES_KEPT * (tallies[shape, SAMPLES_KEPT] < 0)):
+                if tallies[shape, sample] < 0 or tallies[shape, sample] == soup:
+                    tallies[shape, sample] = soup
+                    break
 
 
 @dataclass
@@ -83,46 +105,53 @@ class Searcher:
     rule: Rule
     symmetry: str
     seed: str
-    backend: str  # for the soups that are followed alone
+    backend: Backend
 
     def __post_init__(self) -> None:
-        self._tables = RuleTables(self.rule, 0)
-        self._catalogue, self._own = Catalogue(self._tables), threading.local()
+        self._tables, self._own = RuleTables(self.rule, 0), threading.local()
+        self._catalogue, self._starters = Catalogue(self._tables), self.backend.head_starters(self.rule)
+        # Where threads wait for a device, others use their cores meanwhile.
+        self.threads = thread_count() * (3 if self._starters else 2) // 2
 
-    def _outcomes(self, soups: np.ndarray) -> tuple[np.ndarray, Shapes]:
+    def opened(self, soup: str) -> Universe:
+        """The rule at the end of the name is left out, since it may have come from a file or a function."""
+        request = "auto" if self.backend.automatic else self.backend.name
+        return load("/".join(soup.split("/")[:3]), self.rule, backend=request)
+
+    def _outcomes(self, soups: np.ndarray, head_starts: HeadStarts) -> tuple[np.ndarray, Shapes]:
         """Of the first soup at least. The shapes last until this thread's next call."""
-        if not vars(self._own):
-            self._own.plane, self._own.shapes = sparse_plane(self.rule), no_shapes(self._tables)
-        forget(self._own.shapes)
+        own = self._own
+        if not hasattr(own, "plane"):
+            own.plane, own.shapes = sparse_plane(self.rule), no_shapes(self._tables)
+        forget(own.shapes)
         outcomes = np.zeros(len(soups), fates.OUTCOME)
-        return outcomes[
-            : fates.run_soups(self._own.plane, self._own.shapes, soups, outcomes)
-        ], self._own.shapes
+        return outcomes[: fates.run_soups(own.plane, own.shapes, soups, head_starts, outcomes)], own.shapes
 
     def engine_of(self, soup: str) -> str:
         """What makes a soup grow."""
-        universe = alone.opened(soup, self.rule, self.backend)
-        (outcome,), _ = self._outcomes(as_windows(soup_cells([soup_text(soup)], self.symmetry)))
-        return alone.engine_of(universe, int(outcome["period"]), int(outcome["generation"]))
+        windows = as_windows(soup_cells([soup_text(soup)], self.symmetry))
+        (outcome,), _ = self._outcomes(windows, no_head_starts(windows, fates.FIRST_TRY))
+        return alone.engine_of(self.opened(soup), int(outcome["period"]), int(outcome["generation"]))
 
     def run(self, numbers: range) -> list[Batch]:
-        """On any thread."""
+        """On one of `threads` new threads."""
+        if not hasattr(self._own, "starter"):
+            self._own.starter = self._starters(self.threads) if self._starters else no_head_starts
         texts, batches = [f"{self.seed}{number}" for number in numbers], []
         soups = as_windows(soup_cells(texts, self.symmetry))
+        entries, words = self._own.starter(soups, fates.FIRST_TRY)
         while numbers:
-            outcomes, shapes = self._outcomes(soups)
-            done = len(outcomes)
-            soup = np.repeat(np.arange(done), outcomes["sightings"])
-            shape, objects = shapes.sightings[: len(soup)].copy(), self._catalogue.objects_in(shapes)
-            outcomes["fate"][soup[np.array([not some for some in objects], bool)[shape]]] = fates.UNDECIDED
-            counts = outcomes["fate"][soup] == fates.SETTLES
-            batches.append(Batch(numbers[:done], outcomes, soup[counts], shape[counts], objects))
-            numbers, soups = numbers[done:], soups[done:]
+            outcomes, shapes = self._outcomes(soups, HeadStarts(entries, words))
+            done, objects = len(outcomes), self._catalogue.objects_in(shapes)
+            tallies = np.full((len(objects), 1 + SAMPLES_KEPT), [0] + [-1] * SAMPLES_KEPT)
+            _tally(shapes.sightings, np.array([*map(bool, objects)], bool), outcomes, tallies)
+            batches.append(Batch(numbers[:done], outcomes, objects, tallies))
+            numbers, soups, entries = numbers[done:], soups[done:], entries[done:]
         return batches
 
-    def finds(self, batch: Batch) -> Search:
-        """On the thread that has the backend."""
-        numbers, outcomes, soup, shape, objects = batch
+    def finds(self, batch: Batch, earlier: Search) -> Search:
+        """On the thread that has the backend. Samples that `earlier` has no room for are left out."""
+        numbers, outcomes, objects, tallies = batch
         census: Counter[str] = Counter()
         ends: Counter[str] = Counter()
         samples: dict[str, set[int]] = defaultdict(set)
@@ -130,14 +159,12 @@ class Searcher:
         def name(index: int) -> str:
             return soup_name(f"{self.seed}{numbers[index]}", self.symmetry, self.rule.text)
 
-        pairs = np.sort(shape.astype(np.int64) * len(numbers) + soup)
-        pairs = pairs[np.diff(pairs, prepend=-1) != 0]
-        starts = np.searchsorted(pairs, np.arange(len(objects) + 1) * len(numbers)).tolist()
-        for number, count in enumerate(np.bincount(shape).tolist()):
-            first = (pairs[starts[number] : starts[number + 1]][:SAMPLES_KEPT] % len(numbers)).tolist()
-            for code in objects[number] if count else ():
+        seen = np.flatnonzero(tallies[:, 0])
+        for shape, (count, *first) in zip(seen.tolist(), tallies[seen].tolist(), strict=True):
+            for code in objects[shape]:
                 census[code] += count
-                samples[code].update(first)
+                if len(earlier.samples.get(code, ())) < SAMPLES_KEPT:
+                    samples[code].update(index for index in first if index >= 0)
 
         lifespans = np.where(outcomes["fate"] == fates.SETTLES, outcomes["generation"], -1)
         for index in np.flatnonzero(lifespans < 0).tolist():
@@ -147,7 +174,7 @@ class Searcher:
             if kind == fates.GROWS:
                 fate = f"{GROWS} by {counted(gain, 'cell')} in {period:,} generations"
             elif kind == fates.UNDECIDED:
-                counts, fate, lifespan = alone.followed(alone.opened(name(index), self.rule, self.backend))
+                counts, fate, lifespan = alone.followed(self.opened(name(index)))
                 lifespans[index] = -1 if lifespan is None else lifespan
             census.update(counts)
             ends.update([fate] if fate else [])

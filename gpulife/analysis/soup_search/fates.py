@@ -1,6 +1,7 @@
 """The kernel that takes soups, one after another, to their ends.
 
-The population after each round says when a proof (proof.py) is worth trying, and when to give up.
+The population after each round says when a proof (proof.py) is worth trying, and when to give up. A head
+start ends no later than the first try, and its populations are judged here, so it changes no outcome.
 """
 
 from typing import Any
@@ -12,6 +13,7 @@ from gpulife.analysis.settling.watch import GENERATION_LIMIT
 from gpulife.analysis.soup_search.proof import is_ash
 from gpulife.analysis.soup_search.shapes import has_room
 from gpulife.backends import sparse_plane
+from gpulife.backends.head_starts import STEADINESS
 from gpulife.backends.sparse_plane import PITCH, ROUND, TILE
 from gpulife.jit import helper, inlined, kernel
 
@@ -27,10 +29,14 @@ OUTCOME = np.dtype([(name, np.int64) for name in ("fate", "generation", "period"
 
 # These are in rounds.
 _LIMIT = GENERATION_LIMIT // ROUND
-_COMMON_PERIOD, _STEADY_FOR = 3, 5
+_COMMON_PERIOD, _STEADY_FOR = 3, 16
 _LOOK_EVERY, _LONGEST_LOOKED_FOR = 32, 480  # for other periods
 _FIRST_VERDICT = 1024
 _CLEAR_OF_EDGE = (PITCH // 2 - 8) * TILE // ROUND
+
+FIRST_TRY = np.array(
+    [(_COMMON_PERIOD, _STEADY_FOR, _LOOK_EVERY, _LONGEST_LOOKED_FOR, MOST_POPULATION)], STEADINESS
+)
 
 
 @helper
@@ -76,9 +82,20 @@ def _verdict(populations: np.ndarray, now: int, outcome: Any) -> int:
     return REPLICATES if _surges(populations, now) >= _SURGES else _GOES_ON
 
 
+@helper
+def _begin(plane: Any, soups: np.ndarray, head_starts: Any, number: int, populations: np.ndarray) -> int:
+    """The rounds of the soup's head start."""
+    rounds = int(head_starts.entries[number, 1])
+    if rounds:
+        sparse_plane.resume(plane, head_starts, number, populations)
+    else:
+        sparse_plane.start(plane, soups[number])
+        populations[0] = plane.counts[0].population
+    return rounds
+
+
 @inlined
-def _fate(plane: Any, shapes: Any, populations: np.ndarray, outcome: Any) -> int:
-    populations[0] = plane.counts[0].population
+def _fate(plane: Any, shapes: Any, populations: np.ndarray, head_start: int, outcome: Any) -> int:
     now = steady = period = tries = next_try = first_traces = 0
     traced_from, traced_to, next_verdict = 0, 0, _FIRST_VERDICT
     while True:
@@ -95,7 +112,8 @@ def _fate(plane: Any, shapes: Any, populations: np.ndarray, outcome: Any) -> int
                 return UNSETTLED
         if now < traced_to and not sparse_plane.can_trace(plane):
             traced_to = 0
-        populations[now + 1] = sparse_plane.advance(plane, now < traced_to)
+        if now >= head_start:
+            populations[now + 1] = sparse_plane.advance(plane, now < traced_to)
         now += 1
         is_back = now >= _COMMON_PERIOD and populations[now] == populations[now - _COMMON_PERIOD]
         steady = steady + 1 if is_back else 0
@@ -122,13 +140,13 @@ def _fate(plane: Any, shapes: Any, populations: np.ndarray, outcome: Any) -> int
 
 
 @kernel
-def run_soups(plane: Any, shapes: Any, soups: np.ndarray, outcomes: np.ndarray) -> int:
+def run_soups(plane: Any, shapes: Any, soups: np.ndarray, head_starts: Any, outcomes: np.ndarray) -> int:
     """Give each soup its OUTCOME, until `shapes` is full. How many have one?"""
     populations, counts = np.empty(_LIMIT + 1, np.int64), shapes.counts[0]
     for number in range(len(soups)):
-        sparse_plane.start(plane, soups[number])
+        head_start = _begin(plane, soups, head_starts, number, populations)
         outcome, earlier = outcomes[number], counts.sightings
-        outcome.fate = _fate(plane, shapes, populations, outcome)
+        outcome.fate = _fate(plane, shapes, populations, head_start, outcome)
         if outcome.fate == _NO_ROOM:
             if number:
                 return number

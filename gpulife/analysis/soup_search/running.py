@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from gpulife.analysis.soup_search import alone
 from gpulife.analysis.soup_search.batches import Batch, Searcher
 from gpulife.analysis.soup_search.results import GROWS, UNCOUNTED, Search
 from gpulife.arguments import whole_number
-from gpulife.backends import shared_backend
+from gpulife.backends.registry import rank_backend
 from gpulife.errors import InputError, RuleError
 from gpulife.files import check_writable, user_path
 from gpulife.formats.hash_soups import require_symmetry
@@ -27,8 +28,9 @@ from gpulife.parallel.threads import thread_count
 from gpulife.rules import Rule, RuleLike, parse_rule
 
 _TRIAL_SOUPS, _HOPELESS = 40, 38  # A search ends after its first soups if so many of them are given up.
-_BATCH_SECONDS, _LARGEST_BATCH = 0.2, 8192
+_BATCH_SECONDS, _LARGEST_BATCH = 0.25, 16384
 _ROUNDS_AHEAD = 4  # so that no thread waits for another's long-lived soup
+_SOUPS_WORTH_A_GPU = 8000  # for each core, which would do them in the time that a GPU takes to start
 _SAVE_SECONDS = 10
 _ENGINES_NAMED = 5
 
@@ -66,9 +68,9 @@ def _beginning(rule: Rule, symmetry: str, seed: str | None, soups: int, checkpoi
     return found
 
 
-def _rounds(searcher: Searcher, numbers: range, ranks: Ranks) -> Generator[list[Search], None, None]:
-    """The finds of these soups in order, a batch for each thread of each rank at a time."""
-    threads = ranks.allgather(thread_count())
+def _rounds(searcher: Searcher, found: Search, soups: int, ranks: Ranks) -> Generator[Search, None, None]:
+    """The search so far, after each round of a batch for each thread of each rank."""
+    threads = ranks.allgather(searcher.threads)
     everyone, before = sum(threads), sum(threads[: ranks.rank])
     own = range(before, before + threads[ranks.rank])
     pool, size = ThreadPoolExecutor(len(own), "gpulife search"), 4
@@ -80,19 +82,23 @@ def _rounds(searcher: Searcher, numbers: range, ranks: Ranks) -> Generator[list[
 
     def collected() -> tuple[list[Search], float]:
         done = [future.result() for future in waiting.popleft()]
-        return [searcher.finds(batch) for batches, _ in done for batch in batches], sum(s for _, s in done)
+        finds = [searcher.finds(batch, found) for batches, _ in done for batch in batches]
+        return finds, sum(seconds for _, seconds in done)
 
     try:
-        while numbers or waiting:
-            while numbers and len(waiting) < _ROUNDS_AHEAD:
-                taken, numbers = numbers[: size * everyone], numbers[size * everyone :]
-                shares = (taken[len(taken) * n // everyone : len(taken) * (n + 1) // everyone] for n in own)
-                waiting.append([pool.submit(timed, share) for share in shares])
-            results = ranks.each(collected)
-            finds = [each for some, _ in results for each in some]
-            rate = sum(each.soups for each in finds) / sum(seconds for _, seconds in results)
-            size = max(1, min(2 * size, int(rate * _BATCH_SECONDS), _LARGEST_BATCH))
-            yield finds
+        for goal in min(soups, _TRIAL_SOUPS), soups:
+            numbers = range(found.soups, 0 if _is_hopeless(found) else goal)
+            while numbers or waiting:
+                while numbers and len(waiting) < _ROUNDS_AHEAD:
+                    taken, numbers = numbers[: size * everyone], numbers[size * everyone :]
+                    ends = [len(taken) * n // everyone for n in range(own.start, own.stop + 1)]
+                    shares = [taken[start:stop] for start, stop in pairwise(ends) if start < stop]
+                    waiting.append([pool.submit(timed, share) for share in shares])
+                results = ranks.each(collected)
+                finds = [each for some, _ in results for each in some]
+                rate = sum(each.soups for each in finds) / sum(seconds for _, seconds in results)
+                size = max(1, min(2 * size, int(rate * _BATCH_SECONDS), _LARGEST_BATCH))
+                yield (found := found.followed_by(*finds))
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -100,9 +106,7 @@ def _rounds(searcher: Searcher, numbers: range, ranks: Ranks) -> Generator[list[
 def _finished(found: Search, searcher: Searcher) -> Search:
     """With its longest-lived soups dated, and the engines of its commonest kinds of growth named."""
     longest = [
-        alone.dated(each, alone.opened(each.soup, searcher.rule, searcher.backend))
-        if each.generations is None
-        else each
+        alone.dated(each, searcher.opened(each.soup)) if each.generations is None else each
         for each in found.longest_lived
     ]
     growing = [fate for fate in found.fates if fate.startswith(GROWS)][:_ENGINES_NAMED]
@@ -127,7 +131,7 @@ def search(
 
     With no `seed`, one is drawn. A `checkpoint` is a JSON file, from which the same call goes on. `progress`
     is given the search so far: at the start, and then several times a second. `comm` is an mpi4py
-    communicator whose ranks share the soups. `backend` steps only the few soups that are followed alone.
+    communicator whose ranks share the soups. `auto` takes the GPU for a search that is long enough to gain.
     """
     started, ranks, rule = time.perf_counter(), ranks_of(comm), _searchable(rule)
     soups, path = whole_number("the number of soups", soups, 1), user_path(checkpoint) if checkpoint else None
@@ -135,10 +139,10 @@ def search(
     if not isinstance(seed, str | None):
         raise InputError(f"a search's seed is text, not {type(seed).__name__}")
     ranks.require_same("the search", ranks.allgather((soups, rule.text, symmetry, seed)))
-    if backend != "auto":
-        backend = shared_backend(backend, ranks).name
     found = ranks.first(partial(_beginning, rule, symmetry, seed, soups, path))
-    searcher, earlier_seconds = Searcher(rule, symmetry, next(iter(found.seeds)), backend), found.seconds
+    is_small = soups - found.soups < _SOUPS_WORTH_A_GPU * thread_count() * ranks.size
+    searcher = Searcher(rule, symmetry, next(iter(found.seeds)), rank_backend(backend, ranks, is_small))
+    earlier_seconds = found.seconds
 
     def so_far() -> Search:
         return replace(found, seconds=earlier_seconds + time.perf_counter() - started)
@@ -150,17 +154,13 @@ def search(
     report, next_save = progress or (lambda _: None), 0.0
     report(found)
     try:
-        for goal in min(soups, _TRIAL_SOUPS), soups:
-            with closing(
-                _rounds(searcher, range(found.soups, 0 if _is_hopeless(found) else goal), ranks)
-            ) as rounds:
-                for finds in rounds:
-                    found = found.followed_by(*finds)
-                    report(so_far())
-                    # Saves start early, and grow rarer.
-                    if (elapsed := time.perf_counter() - started) >= next_save:
-                        next_save = elapsed + min(elapsed, _SAVE_SECONDS)
-                        save()
+        with closing(_rounds(searcher, found, soups, ranks)) as rounds:
+            for found in rounds:  # noqa: B007
+                report(so_far())
+                # Saves start early, and grow rarer.
+                if (elapsed := time.perf_counter() - started) >= next_save:
+                    next_save = elapsed + min(elapsed, _SAVE_SECONDS)
+                    save()
         found = ranks.first(partial(_finished, found, searcher))
     finally:
         save()

@@ -1,7 +1,8 @@
 """The `cuda` and `cuda-emulated` backends."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from gpulife.backends.batch import Batch
 from gpulife.backends.cuda.availability import require_cuda, select_gpu
 from gpulife.backends.cuda.grid import CudaGrid
 from gpulife.backends.cuda.interop import SharedBuffer
+from gpulife.backends.head_starts import HeadStarter
 from gpulife.backends.packed.backend import PackedBackend
 from gpulife.backends.words import Array, Occupancy
+from gpulife.rules import Rule
 
 _ROWS_MEASURED_TOGETHER = 32  # as in kernels/storage.cu
 
@@ -63,6 +66,17 @@ class CudaBackend(PackedBackend):
         from gpulife.backends.cuda.batch import CudaBatch
 
         return CudaBatch
+
+    def head_starters(self, rule: Rule) -> Callable[[int], HeadStarter] | None:
+        from gpulife.backends.cuda.sparse_planes import SparsePlanes, agrees_with_cpu
+
+        def for_this_thread(threads: int) -> HeadStarter:
+            self.activate()
+            self.machine.use_own_stream()
+            return SparsePlanes(self.machine, rule, threads)
+
+        trial = partial(agrees_with_cpu, self.machine, rule)
+        return for_this_thread if self.trusts(f"sparse planes of {rule.planes} bits", trial) else None
 
     def next_best(self, reason: str) -> Backend:
         from gpulife.backends.cpu.backend import on_this_processor

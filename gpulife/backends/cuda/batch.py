@@ -62,18 +62,22 @@ class Shape(NamedTuple):
         return device.kernel("sweep_step.cu", "advance", text)
 
 
-@cache
-def shape_for(stencil: Stencil, topology: Topology) -> Shape:
-    """The fewest lanes for a universe whose bands fit the registers and the instruction cache."""
+def column_schedule(stencil: Stencil) -> Turn:
+    """For a kernel that shifts for itself, and hands in the cells to each side as slices."""
     column = schedule(stencil, range(1), phases=1)
-    # The kernel shifts for itself, and hands in the cells to each side as slices.
     steps = dict(column.steps)
     for number, step in column.steps.items():
         if isinstance(step, Funnel):
             words = (steps[signal.node] for signal in step.inputs)
             (side,) = (word for word in words if isinstance(word, Word) and word.bundle)
             steps[number] = side._replace(bundle=0, z=side.bundle)
-    shape = Shape(replace(column, steps=steps_for(column.results, steps)), stencil.planes, topology, 1)
+    return replace(column, steps=steps_for(column.results, steps))
+
+
+@cache
+def shape_for(stencil: Stencil, topology: Topology) -> Shape:
+    """The fewest lanes for a universe whose bands fit the registers and the instruction cache."""
+    shape = Shape(column_schedule(stencil), stencil.planes, topology, 1)
     while 2 * shape.parts <= min(32, topology.height) and (
         shape.words > _BAND_WORDS or shape.operations > _LONGEST_LOOP
     ):

@@ -119,3 +119,9 @@ class Device(ABC):
 
     @abstractmethod
     def synchronize(self) -> None: ...
+
+    def use_own_stream(self) -> None:  # noqa: B027
+        """From now on, this thread's work runs beside that of other threads."""
+
+    def sleep_until_idle(self) -> None:  # noqa: B027
+        """As `synchronize`, but it leaves the core to other threads."""

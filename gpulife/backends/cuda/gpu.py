@@ -110,6 +110,14 @@ class Gpu(Device):
     def synchronize(self) -> None:
         cupy.cuda.get_current_stream().synchronize()
 
+    def use_own_stream(self) -> None:
+        cupy.cuda.Stream(non_blocking=True).use()
+
+    def sleep_until_idle(self) -> None:
+        event = cupy.cuda.Event(block=True, disable_timing=True)
+        event.record()
+        event.synchronize()
+
 
 _gpu = cache(Gpu)
 

@@ -1,5 +1,6 @@
 """The structs and constants that Python and the CUDA kernels share. Kernels include them as "records.cuh"."""
 
+from gpulife.backends.head_starts import STEADINESS
 from gpulife.backends.packed.layout import RECORD, record_type
 from gpulife.backends.packed.tile_bitmaps import BAND_ROWS, SPREAD, TILE_ROWS
 from gpulife.backends.packed.varying import DRAW, MOMENT
@@ -16,6 +17,7 @@ ROW_JOB = record_type("top", "rows", "band_rows")
 BATCH_JOB = record_type("universes", "chosen", "parity", "generations", "slot")
 
 _STRUCTS = {"Layout": RECORD, "Spread": SPREAD, "Query": QUERY, "Moment": MOMENT, "Draw": DRAW}
+_STRUCTS |= {"Steadiness": STEADINESS}
 _STRUCTS |= {"Pass": PASS, "RowJob": ROW_JOB, "BatchJob": BATCH_JOB}
 _CONSTANTS = {"BLOCK_THREADS": BLOCK_THREADS, "TILE_ROWS": TILE_ROWS, "BAND_ROWS": BAND_ROWS}
 

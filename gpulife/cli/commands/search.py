@@ -39,7 +39,7 @@ def search(
     ] = None,
     plot: Annotated[Path | None, options.file(help="Draw the rarest finds as .png, .svg or .pdf.")] = None,
     backend: Annotated[
-        str, options.backend(help="For the few soups that are followed alone. The rest run on the CPU.")
+        str, options.backend(help="auto takes the GPU, beside the cores, for a search that is long enough.")
     ] = "auto",
     as_json: options.Json = False,
     quiet: options.Quiet = False,

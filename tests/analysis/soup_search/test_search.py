@@ -45,8 +45,8 @@ def test_the_longest_lived_soups_are_dated_exactly():
 def test_soups_that_the_kernel_cannot_decide_are_followed_alone(monkeypatch, undated):
     expected, run_soups = search(4, seed="t"), fates.run_soups
 
-    def undecided(plane, shapes, soups, outcomes):
-        done = run_soups(plane, shapes, soups[:1], outcomes)
+    def undecided(plane, shapes, soups, head_starts, outcomes):
+        done = run_soups(plane, shapes, soups[:1], head_starts, outcomes)
         outcomes["fate"] = fates.UNDECIDED
         return done
 
@@ -78,6 +78,17 @@ def test_results_depend_on_neither_threads_nor_batches(monkeypatch, undated):
     found = search(1500, seed="t")
     assert found == expected
     assert list(found.census) == list(expected.census)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("rule", "symmetry"),
+    [("Life", "C1"), ("tlife", "D8_1"), ("12/34/3", "C1"), ("B0123478/S01234678", "C2_4")],
+)
+def test_results_do_not_depend_on_the_device(rule, symmetry, has_real_gpu, undated):
+    soups = 5000 if has_real_gpu else 8
+    found = search(soups, rule, symmetry=symmetry, seed="t", backend="cuda")
+    assert found == search(soups, rule, symmetry=symmetry, seed="t", backend="cpu")
 
 
 def test_a_stopped_search_goes_on_from_its_checkpoint(tmp_path, undated):

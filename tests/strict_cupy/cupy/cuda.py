@@ -92,6 +92,9 @@ class Stream:
     def __exit__(self, *error):
         assert state.captured is None
 
+    def use(self):
+        assert threading.current_thread() is not threading.main_thread(), "it would outlast the call"
+
     def begin_capture(self):
         assert self._may_capture and self._is_current
         state.captured = []
@@ -101,6 +104,18 @@ class Stream:
         return graph
 
     def synchronize(self):
+        state.synchronize()
+
+
+class Event:
+    def __init__(self, *, block=False, disable_timing=False):
+        self._is_recorded = False
+
+    def record(self):
+        self._is_recorded = True
+
+    def synchronize(self):
+        assert self._is_recorded
         state.synchronize()
 
 
