@@ -90,12 +90,30 @@ def _wake(plane: Any, count: int, place: int, wanted: bool) -> int:
 
 
 @helper
+def _wake_near(plane: Any, count: int, place: int, columns: int, near_top: int, near_bottom: int) -> int:
+    """Wake the tiles that some cells of one can reach in a round, given their columns."""
+    for middle, cells in ((place, columns), (place - PITCH, near_top), (place + PITCH, near_bottom)):
+        count = _wake(plane, count, middle - 1, cells & _LEFT != 0)
+        count = _wake(plane, count, middle, cells != 0)
+        count = _wake(plane, count, middle + 1, cells & _RIGHT != 0)
+    return count
+
+
+@helper
 def _wake_all(plane: Any) -> None:
+    """Every tile in which there may be a cell during the next round."""
     counts = plane.counts[0]
     for slot in range(1, counts.slots):
-        for near in range(9 if plane.places[slot] else 0):
-            place = plane.places[slot] + (near // 3 - 1) * PITCH + near % 3 - 1
-            counts.awake = _wake(plane, counts.awake, place, slot > 0)
+        if plane.places[slot]:
+            columns = near_top = near_bottom = 0
+            for first in range(0, plane.pool.shape[1], WINDOW):
+                for row in range(WINDOW):
+                    columns |= plane.pool[slot, first + row]
+                for row in range(ROUND):
+                    near_top |= plane.pool[slot, first + plane.rows[ROUND + row]]
+                    near_bottom |= plane.pool[slot, first + plane.rows[TILE + row]]
+            place = np.int64(plane.places[slot])
+            counts.awake = _wake_near(plane, counts.awake, place, columns, near_top, near_bottom)
 
 
 @helper
@@ -189,7 +207,7 @@ def can_trace(plane: Any) -> bool:
 
 @helper
 def start_tracing(plane: Any) -> int:
-    """Record the cells as they are, and give the number of those traces. The next round steps every tile."""
+    """Record the cells as they are, and give the number of those traces. The next round steps them all."""
     counts = plane.counts[0]
     counts.traces = 0
     for slot in range(1, counts.slots):
@@ -238,10 +256,7 @@ def advance(plane: Any, tracing: bool) -> int:
         spare += old != 0
         free[spare] = new
         spare += count == 0
-        for middle, changed in ((place, report[0]), (place - PITCH, report[1]), (place + PITCH, report[2])):
-            awake = _wake(plane, awake, middle - 1, changed & _LEFT != 0)
-            awake = _wake(plane, awake, middle, changed != 0)
-            awake = _wake(plane, awake, middle + 1, changed & _RIGHT != 0)
+        awake = _wake_near(plane, awake, place, report[0], report[1], report[2])
     counts.awake, counts.free, counts.traces, counts.population = awake, spare, traces, population
     return population
 

@@ -12,16 +12,20 @@ _ONE, _LAST = np.uint64(1), np.uint64(63)
 @kernel
 def bridge(envelope: np.ndarray, fewest: int, links: np.ndarray) -> None:
     """`envelope` and each cell that has `fewest` (1 to 3) or more neighbours in it. Both have a blank rim."""
-    for y in range(1, envelope.shape[0] - 1):
-        for w in range(1, envelope.shape[1] - 1):
-            one = two = three = np.uint64(0)
-            for row in range(y - 1, y + 2):
-                middle = envelope[row, w]
-                left = middle << _ONE | envelope[row, w - 1] >> _LAST
-                right = middle >> _ONE | envelope[row, w + 1] << _LAST
-                for cells in (left, middle, right):
-                    one, two, three = one | cells, two | one & cells, three | two & cells
-            links[y, w] = envelope[y, w] | (one if fewest == 1 else two if fewest == 2 else three)
+    pitch, words, linked = envelope.shape[1], envelope.ravel(), links.ravel()
+    first, count = pitch + 1, envelope.size - 2 * pitch - 2
+    # One loop over the whole plane, which the compiler turns into vectors however short the rows are.
+    above, level, below, target = words, words[pitch:], words[2 * pitch :], linked[first:]
+    for at in range(count):
+        one = two = three = np.uint64(0)
+        for row in (above, level, below):
+            middle = row[at + 1]
+            left, right = middle << _ONE | row[at] >> _LAST, middle >> _ONE | row[at + 2] << _LAST
+            for cells in (left, middle, right):
+                one, two, three = one | cells, two | one & cells, three | two & cells
+        target[at] = level[at + 1] | (one if fewest == 1 else two if fewest == 2 else three)
+    for y in range(links.shape[0]):
+        links[y, 0] = links[y, pitch - 1] = 0
 
 
 @helper
