@@ -6,7 +6,18 @@ from gpulife.analysis.object_census.sparse import AREA, SIDE, ZERO, shape_hash
 from gpulife.backends.intrinsics import leading_zeros, trailing_zeros
 from gpulife.jit import helper, kernel
 
-_ONE, _LAST = np.uint64(1), np.uint64(63)
+_NONE, _ONE, _LAST = np.uint64(0), np.uint64(1), np.uint64(63)
+
+
+@helper
+def _with_row(
+    row: np.ndarray, at: int, one: np.uint64, two: np.uint64, three: np.uint64
+) -> tuple[np.uint64, ...]:
+    """The cells with at least one, two and three neighbours, after counting those in words `at` to `at + 2`."""
+    middle = row[at + 1]
+    left, right = middle << _ONE | row[at] >> _LAST, middle >> _ONE | row[at + 2] << _LAST
+    some, most = left | middle | right, left & middle | right & (left | middle)
+    return one | some, two | most | one & some, three | left & middle & right | one & most | two & some
 
 
 @kernel
@@ -17,12 +28,9 @@ def bridge(envelope: np.ndarray, fewest: int, links: np.ndarray) -> None:
     # One loop over the whole plane, which the compiler turns into vectors however short the rows are.
     above, level, below, target = words, words[pitch:], words[2 * pitch :], linked[first:]
     for at in range(count):
-        one = two = three = np.uint64(0)
-        for row in (above, level, below):
-            middle = row[at + 1]
-            left, right = middle << _ONE | row[at] >> _LAST, middle >> _ONE | row[at + 2] << _LAST
-            for cells in (left, middle, right):
-                one, two, three = one | cells, two | one & cells, three | two & cells
+        one, two, three = _with_row(above, at, _NONE, _NONE, _NONE)
+        one, two, three = _with_row(level, at, one, two, three)
+        one, two, three = _with_row(below, at, one, two, three)
         target[at] = level[at + 1] | (one if fewest == 1 else two if fewest == 2 else three)
     for y in range(links.shape[0]):
         links[y, 0] = links[y, pitch - 1] = 0
