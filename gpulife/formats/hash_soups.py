@@ -25,11 +25,15 @@ def require_symmetry(symmetry: str) -> None:
         raise InputError(f"the symmetry is one of {', '.join(SYMMETRIES)}, not {symmetry!r}")
 
 
+def _digests(texts: Sequence[str]) -> np.ndarray:
+    digests = [sha256(text.encode("utf-8", "surrogateescape")).digest() for text in texts]
+    return np.frombuffer(b"".join(digests), np.uint8)
+
+
 def soup_cells(texts: Sequence[str], symmetry: str) -> np.ndarray:
     """[texts, SIDE, SIDE]. A text is a seed followed by a number."""
     require_symmetry(symmetry)
-    digests = b"".join([sha256(text.encode(errors="surrogateescape")).digest() for text in texts])
-    drawn = np.unpackbits(np.frombuffer(digests, np.uint8)).reshape(-1, 16, 16)
+    drawn = np.unpackbits(_digests(texts)).reshape(-1, 16, 16)
     own, flipped = drawn, drawn.swapaxes(1, 2)
     beside = flipped if symmetry.startswith("C4") else own  # what is mirrored into the next quarters
     if symmetry == "C2_2":  # Only one old version of apgsearch, whose seeds start with l_, did not do this.

@@ -88,6 +88,8 @@ def parse_pattern(text: str) -> Pattern:
 def _by_name(name: str) -> Pattern | None:
     if apgcode.WITHOUT_CELLS.fullmatch(name):
         raise FormatError("this apgcode names a kind of growth, and holds no cells")
+    if apgcode.LAYERED.fullmatch(name):
+        raise FormatError("only apgcodes of two states can be opened: open a soup that leaves this object")
     if apgcode.APGCODE.fullmatch(name):
         return apgcode.read(name)
     return named_soup(name) or classics.classic(name)

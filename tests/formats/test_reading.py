@@ -98,6 +98,7 @@ def test_files_as_people_save_them(opened, name, save):
         ("!\n.O\n2.O\n3", "line 4"),
         ("xs4_33y", "ends with y"),
         ("yl144_1_16_afb5f3db909e60548f086e22ee3353ac", "holds no cells"),
+        ("xp6_31ac_04", "open a soup that leaves"),
         (b"BZh9\0\0", "not a pattern file"),
         (gzip.compress(b"bo$2bo$3o!")[:-9], "gzip data is damaged"),
         (b"\x89PNG\r\n\x1a\n\0\0", "PNG is damaged"),

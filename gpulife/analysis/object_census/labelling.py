@@ -13,7 +13,7 @@ _NONE, _ONE, _LAST = np.uint64(0), np.uint64(1), np.uint64(63)
 def _with_row(
     row: np.ndarray, at: int, one: np.uint64, two: np.uint64, three: np.uint64
 ) -> tuple[np.uint64, ...]:
-    """The cells with at least one, two and three neighbours, after counting those in words `at` to `at + 2`."""
+    """The cells with at least one, two and three neighbours, after counting those around word `at + 1`."""
     middle = row[at + 1]
     left, right = middle << _ONE | row[at] >> _LAST, middle >> _ONE | row[at + 2] << _LAST
     some, most = left | middle | right, left & middle | right & (left | middle)

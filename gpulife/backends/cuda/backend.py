@@ -12,9 +12,10 @@ from gpulife.backends.batch import Batch
 from gpulife.backends.cuda.availability import require_cuda, select_gpu
 from gpulife.backends.cuda.grid import CudaGrid
 from gpulife.backends.cuda.interop import SharedBuffer
-from gpulife.backends.head_starts import HeadStarter
+from gpulife.backends.head_starts import HeadStarter, no_head_starts
 from gpulife.backends.packed.backend import PackedBackend
 from gpulife.backends.words import Array, Occupancy
+from gpulife.errors import GridTooLarge
 from gpulife.rules import Rule
 
 _ROWS_MEASURED_TOGETHER = 32  # as in kernels/storage.cu
@@ -73,7 +74,12 @@ class CudaBackend(PackedBackend):
         def for_this_thread(threads: int) -> HeadStarter:
             self.activate()
             self.machine.use_own_stream()
-            return SparsePlanes(self.machine, rule, threads)
+            try:
+                return SparsePlanes(self.machine, rule, threads)
+            except GridTooLarge:
+                if not self.automatic:
+                    raise
+                return no_head_starts
 
         trial = partial(agrees_with_cpu, self.machine, rule)
         return for_this_thread if self.trusts(f"sparse planes of {rule.planes} bits", trial) else None

@@ -11,6 +11,8 @@ from gpulife.formats.pattern import Pattern
 APGCODE = re.compile(r"x[spq]\d+_[0-9a-z]+")
 # Catagolue's names for patterns that grow or were not classified.
 WITHOUT_CELLS = re.compile(r"(?:yl\d+|ov|zz)_\w+|PATHOLOGICAL")
+# Only the rule says which states the layers stand for.
+LAYERED = re.compile(APGCODE.pattern + r"(?:_[0-9a-z]+)+")
 _LONGEST = 10**6
 
 
