@@ -33,9 +33,9 @@ def test_kernel_cost_reports_each_rule(architecture):
         (
             "headline sizes skipping tests --tests test_a_grid_stays_out_of_the_pool",
             0,
-            "tests that ran | 1 |",
+            "GPU tests that passed | 1 |",
         ),
-        ("tests --tests past_2_to_the_32_words", 1, "tests that ran | 0 |  | FAILED"),
+        ("tests --tests past_2_to_the_32_words", 1, "GPU tests that passed | 0 |  | FAILED"),
     ],
 )
 def test_gpu_check_ends_in_a_verdict(counts, monkeypatch, arguments, status, row):

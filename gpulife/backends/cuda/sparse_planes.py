@@ -8,6 +8,7 @@ from gpulife.backends.cuda.records import BLOCK_THREADS
 from gpulife.backends.head_starts import SIDE, STEADINESS, HeadStarts
 from gpulife.backends.sparse_plane import ROUND, TILE, WINDOW, as_windows, is_head_start_of, sparse_plane
 from gpulife.circuit.emit.cuda import declaration, emit_schedule
+from gpulife.circuit.ir.gates import LUT3
 from gpulife.circuit.synthesis import synthesize
 from gpulife.rules import Rule
 
@@ -17,16 +18,24 @@ _MOST_WORDS = 1 << 23  # more than a core can take over in a batch's time
 _BLOCKS_A_MULTIPROCESSOR = 4  # more would take memory, and the host could not keep up with them
 
 
+def plane_variant(rule: Rule) -> str:
+    stencil = synthesize(rule, LUT3)
+    assert stencil
+    constants = {
+        "BACKGROUND": rule.background(0),
+        "TILE": TILE,
+        "ROUND": ROUND,
+        "SIDE": SIDE,
+        "SLOTS": _SLOTS,
+    }
+    return f"{declaration(constants)}\n{emit_schedule(column_schedule(stencil))}"
+
+
 class SparsePlanes:
     """A plane for each warp of one of so many threads, which share the device. Use it only on that thread."""
 
     def __init__(self, machine: Device, rule: Rule, threads: int, most_rounds: int = _MOST_ROUNDS) -> None:
-        stencil = synthesize(rule, machine.gates)
-        assert stencil
-        constants = {"BACKGROUND": rule.background(0), "TILE": TILE, "ROUND": ROUND}
-        constants |= {"SIDE": SIDE, "SLOTS": _SLOTS}
-        variant = f"{declaration(constants)}\n{emit_schedule(column_schedule(stencil))}"
-        self._kernel = machine.kernel("sparse_plane.cu", "step_until_steady", variant)
+        self._kernel = machine.kernel("sparse_plane.cu", "step_until_steady", plane_variant(rule))
         self._machine, self._most_rounds = machine, most_rounds
         warps, block = machine.resident_warps(self._kernel, _BLOCKS_A_MULTIPROCESSOR), BLOCK_THREADS // 32
         self._warps = -(-warps // (threads * block)) * block

@@ -5,6 +5,7 @@ import pytest
 from gpulife import parse_rule
 from gpulife.backends.cuda.device import kernel_source
 from gpulife.backends.cuda.sass import ARCHITECTURES, CompileOnlyDevice, compile_cubin
+from gpulife.backends.cuda.sparse_planes import plane_variant
 from gpulife.backends.cuda.variants import Circuit, Variant
 from gpulife.backends.cuda.varying import draw_variant
 from gpulife.backends.packed.choice import choose_stepper
@@ -34,6 +35,7 @@ def test_every_kernel_compiles(architecture):
     )
     for source in [
         *map(kernel_source, WITHOUT_VARIANTS),
+        kernel_source("sparse_plane.cu", plane_variant(parse_rule("345/2/4"))),
         *(kernel_source("draws.cu", draw_variant(7 * (action > 0), action, 2)) for action in range(3)),
         *(kernel_source("step.cu", text) for text in variants),
     ]:
