@@ -183,17 +183,15 @@ class HashLife:
             return self._tags.setdefault((generations, parity), len(self._tags) + 1)
 
         # Under a flashing background, a node's own result is that from an even generation.
-        plan, full_tag = [], tag(-1) if parity else 0
+        plan, full_tag, still_tag = [], tag(-1) if parity else 0, tag(0)
         for level in range(top, self._base - 1, -1):
             half = 1 << level - 3
             first = FULL if generations >= half else PART
             second = PART if generations > half else STILL
             full, part = (2 * half, generations) if level == self._base else (0, 0)
-            plan.append(
-                [[full_tag, FULL, FULL, full], [tag(generations), first, second, part], [tag(0), 0, 0, 0]]
-            )
+            plan += full_tag, FULL, FULL, full, tag(generations), first, second, part, still_tag, 0, 0, 0
             generations %= half
-        return np.array(plan[::-1], np.int64)
+        return np.array(plan, np.int64).reshape(-1, 3, 4)[::-1].copy()
 
     def _is_central(self) -> bool:
         rows = self.memory.nodes.rows

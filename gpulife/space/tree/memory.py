@@ -10,7 +10,7 @@ from gpulife.parallel.threads import parallel_for
 from gpulife.space.tree import table
 from gpulife.space.tree.table import NEXT, STOP
 
-_FIRST_ROWS = 1 << 13
+_FIRST_ROWS = 1 << 15
 _MOST_ROWS = table.CLAIMS - table.LEAF
 _SLOTS_A_ROW = 2
 _LONGEST_STRETCH = 1 << 16

@@ -39,7 +39,9 @@ class Strides:
             rate = self._generations / max(self._seconds, 1e-9)
             longest = min(4 * self.patience, _LONGEST_SECONDS)
             bearable = min(_SHORTEST_SECONDS + self._elapsed / 8, longest)
-            if self._seconds < bearable or rate > 1.5 * self._rate:
+            if self._seconds < min(_SHORTEST_SECONDS, longest) / 2 and rate > 2.5 * self._rate > 0:
+                self.length *= 16  # It cost little more than a far shorter one, and most of that was Python.
+            elif self._seconds < bearable or rate > 1.5 * self._rate:
                 self.length *= 4 if self._seconds < bearable / 2 or rate > 2.5 * self._rate else 2
             elif self._seconds > 4 * longest:
                 self.shorten()
