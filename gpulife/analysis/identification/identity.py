@@ -148,14 +148,19 @@ def _periodic(universe: Universe, settled: Settled) -> Identity | None:
         return found
     tables, seen, phases = RuleTables(rule, start), np.zeros(512, bool), []
     spelt = universe.topology.shape == (0, 0) and period * _box_cells(universe) <= _APGCODE_CELLS
+    rules = None
     for _ in range(period):
-        seen |= neighbourhoods_in(later)
+        if (neighbourhoods := neighbourhoods_in(later) | seen).sum() > seen.sum() and rule.states == 2:
+            seen, rules = neighbourhoods, rule_range(rule, neighbourhoods)
+        # A giant ship shows every case in its first generations, and the rest could add nothing.
+        if not spelt and (rules is None or rules[0] == rules[1]):
+            break
         if spelt and not (tables.strobes and later.generation % 2):
             cells = later.to_numpy() ^ rule.background(later.generation)
             y, x = np.nonzero(cells)
             phases.append(np.column_stack([x, y, cells[y, x]]))
         later.step(1)
-    smallest, largest = (rule_range(rule, seen) if rule.states == 2 else None) or (None, None)
+    smallest, largest = rules or (None, None)
     code = apgcode(phases, period, any(shift), tables.orientations, rule.states) if phases else None
     return replace(found, apgcode=code, smallest_rule=smallest, largest_rule=largest)
 

@@ -21,7 +21,7 @@ LEAF_LEVEL = 3
 TILE_LEVEL = 6  # a tile is one plain word wide
 HIGHEST_LEVEL = 1000
 _EXACT_LEVELS = 31  # up to which a population fits int64
-_BATCH = 1 << 13  # squares
+_FEW, _BATCH = 12, 1 << 13  # squares
 _BIT_PLANES = (1 << np.arange(8, dtype=np.uint8))[:, None]
 
 
@@ -155,9 +155,7 @@ class Quadtree:
             overlap(span, range(1 << self.level - level)) for span in (rows, columns)
         ):
             return
-        kind = np.int64 if max(length(rows), length(columns)) < 2**61 else object
-        starts = -(columns.start >> self.level - level), -(rows.start >> self.level - level)
-        waiting = [(self.level, Squares(np.array([self.root]), *(np.array([at], kind) for at in starts)))]
+        waiting = self._first_squares(level, rows, columns)
         while waiting:
             at, found = waiting.pop()
             if len(found.nodes) > _BATCH and (low := found.y.min()) < (high := found.y.max()):
@@ -168,6 +166,28 @@ class Quadtree:
                 waiting += [(at - 1, inner)] * bool(len(inner.nodes))
             else:
                 yield found.chosen(np.lexsort((found.x, found.y)))
+
+    def _first_squares(self, level: int, rows: range, columns: range) -> list[tuple[int, Squares]]:
+        """Go down while a window meets only a few squares, which plain Python does faster than NumPy."""
+        at, found = self.level, [(self.root, 0, 0)]
+        while at > level and 0 < len(found) <= _FEW:
+            children, at = self.children(at), at - 1
+            top, bottom = rows.start >> at - level, rows.stop - 1 >> at - level
+            left, right = columns.start >> at - level, columns.stop - 1 >> at - level
+            found = [
+                (child, column, row)
+                for node, x, y in found
+                for row, pair in enumerate(children[node].tolist(), 2 * y)
+                if top <= row <= bottom
+                for column, child in enumerate(pair, 2 * x)
+                if child and left <= column <= right
+            ]
+        if not found:
+            return []
+        kind = np.int64 if max(length(rows), length(columns)) < 2**61 else object
+        left, top = columns.start >> at - level, rows.start >> at - level
+        places = np.array([(x - left, y - top) for _, x, y in found], kind)
+        return [(at, Squares(np.array([node for node, _, _ in found]), *places.T))]
 
     def _inner_squares(self, level: int, found: Squares, shift: int, rows: range, columns: range) -> Squares:
         """The children that meet a window. Places count from the child that holds the window's corner."""

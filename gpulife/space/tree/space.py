@@ -155,7 +155,7 @@ class TreeSpace(Space):
         squares = math.prod(
             map(length, self.tree.window(_WINDOW_LEVEL, rows, range(64 * words.start, 64 * words.stop)))
         )
-        if min(squares, self.tree.count_squares(_WINDOW_LEVEL)) > _MOST_WINDOWS:
+        if squares > _MOST_WINDOWS and self.tree.count_squares(_WINDOW_LEVEL) > _MOST_WINDOWS:
             raise GridTooLarge(f"the pattern has too many cells to go through, {self.population():,}")
         return self.tree.occupied(_WINDOW_LEVEL, rows, words)
 
