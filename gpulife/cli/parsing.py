@@ -9,6 +9,7 @@ from inspect import Parameter, Signature, signature
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from gpulife.cli.options import GROUPS, flag
 
@@ -33,6 +34,23 @@ class Call(NamedTuple):
         return self.command(**arguments) or 0
 
 
+class _PlainHelp:
+    """The help option is a flag too, which Typer would show as taking a "<bool>"."""
+
+    def get_help_option(self, ctx: Any) -> Any:
+        option = super().get_help_option(ctx)  # type: ignore[misc]
+        option.metavar = ""
+        return option
+
+
+class _Command(_PlainHelp, TyperCommand):
+    pass
+
+
+class _Group(_PlainHelp, TyperGroup):
+    pass
+
+
 def _gpulife(version: Annotated[bool, flag("--version", help="Show the version.")] = False) -> None:
     """Huge cellular-automaton grids under any rule, on CUDA or every CPU core.
 
@@ -43,10 +61,11 @@ def _gpulife(version: Annotated[bool, flag("--version", help="Show the version."
 def parse(arguments: list[str]) -> Call | int:
     """What the arguments ask for, or an exit status if they asked for help, which has then been shown."""
     settings = {"help_option_names": ["--help", "-h"]}
-    app = typer.Typer(callback=_gpulife, add_completion=False, context_settings=settings)
+    app = typer.Typer(cls=_Group, callback=_gpulife, add_completion=False, context_settings=settings)
     # Loading the other commands would only add to the start-up time.
     for name in arguments[:1] if arguments[0] in COMMANDS else COMMANDS:
-        app.command(name)(_recorder(getattr(import_module(f"gpulife.cli.commands.{name}"), name)))
+        command = getattr(import_module(f"gpulife.cli.commands.{name}"), name)
+        app.command(name, cls=_Command)(_recorder(command))
     return app(arguments, prog_name="gpulife", standalone_mode=False)
 
 

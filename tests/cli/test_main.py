@@ -30,7 +30,9 @@ def test_help_loads_no_heavy_library():
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(command, capsys):
     assert execute([command, "--help"]) == 0
-    assert command in capsys.readouterr().out
+    shown = capsys.readouterr().out
+    assert command in shown
+    assert "<bool>" not in shown
 
 
 @pytest.mark.parametrize("arguments", [["fly"], ["--size"], ["run", "--size"], ["run", "a", "b"]])
