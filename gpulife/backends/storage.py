@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gpulife.backends.ranges import stretches
+from gpulife.backends.ranges import place_in, stretches
 from gpulife.backends.words import PIECE_WORDS, Array, pack, pieces, unpack, words_over
 from gpulife.rules import Rule, Topology
 
@@ -45,6 +45,18 @@ class Storage(ABC):
     @abstractmethod
     def write_words(self, row: int, word: int, block: Array) -> None:
         """Store plain words from the backend's memory, with their top left corner at this row and word."""
+
+    def stored_planes(self) -> Array:
+        """[planes, numbers]: its cells' bits in its own order, among others. A step or a write spoils them.
+
+        Bitwise work on these, which `plain_words` then puts in order, saves converting every generation.
+        """
+        return self.read_words(self.rows, self.words).reshape(self.rule.planes, -1)
+
+    def plain_words(self, plane: Array, rows: range, words: range) -> Array:
+        """[1, rows, words]: a window of one plane that is laid out as `stored_planes` are."""
+        block = plane.reshape(1, len(self.rows), -1)
+        return block[:, place_in(rows, self.rows), place_in(words, self.words)]
 
     def occupied(self, rows: range, words: range, limit: int = PIECE_WORDS) -> Iterator[tuple[range, range]]:
         """Windows of at most `limit` words, in reading order, outside which these hold only background."""

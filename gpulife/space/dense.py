@@ -88,6 +88,12 @@ class DenseSpace(Space):
     def read_words(self, rows: range, words: range) -> Array:
         return self.grid.read_words(moved(rows, -self._top), moved(words, -self._left // 64))
 
+    def stored_planes(self) -> Array:
+        return self.grid.stored_planes()
+
+    def plain_words(self, plane: Array, rows: range, words: range) -> Array:
+        return self.grid.plain_words(plane, moved(rows, -self._top), moved(words, -self._left // 64))
+
     def write_words(self, row: int, word: int, block: Array) -> None:
         self.grid.write_words(row - self._top, word - self._left // 64, block)
 

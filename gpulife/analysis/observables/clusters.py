@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +12,7 @@ from gpulife.analysis.checks import require_universe
 from gpulife.analysis.observables.tiles import Tile, Tiling
 from gpulife.backends.words import Array
 from gpulife.errors import InputError
+from gpulife.formats.loops import in_order
 from gpulife.results import Result, Table
 from gpulife.text import counted
 from gpulife.universe import Universe
@@ -60,10 +62,9 @@ def _tally(sizes: np.ndarray) -> Counter[int]:
     return Counter(dict(zip(*(column.tolist() for column in found), strict=True)))
 
 
-def _labelled(tiling: Tiling, tile: Tile, diagonal: bool) -> _Labelled:
+def _labelled(tiling: Tiling, tile: Tile, live: np.ndarray, diagonal: bool) -> _Labelled:
     from gpulife.analysis.observables.cluster_kernels import label
 
-    (live,) = tiling.backend.to_host(tiling.read_live(tile))
     height, left = len(live), 64 * tile.words.start
     width = min(64 * tile.words.stop, tiling.width) - left
     parents, sizes = np.empty((2, height * (width + 1) // 2), np.int32)  # only what is used takes memory
@@ -118,7 +119,11 @@ def cluster_sizes(universe: Universe, diagonal: bool = True) -> Clusters:
         if space.topology.depth:
             raise InputError("cluster sizes need a grid of two dimensions")
         tiling = Tiling(space)
-        parts = space.ranks.each(lambda: [_labelled(tiling, tile, diagonal) for tile in tiling.tiles()])
+        jobs = (
+            partial(_labelled, tiling, tile, space.backend.to_host(tiling.read_live(tile))[0], diagonal)
+            for tile in tiling.tiles(on_host=True)
+        )
+        parts = space.ranks.each(lambda: list(in_order(jobs)))
     tiles = [tile for part in parts for tile in part]
     counts = _tally(_joined_sizes(tiling, tiles)) if tiles else Counter()
     for tile in tiles:

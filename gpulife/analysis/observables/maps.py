@@ -8,22 +8,24 @@ import numpy as np
 
 from gpulife.analysis.checks import require_universe
 from gpulife.analysis.factors import divisors
+from gpulife.analysis.observables.counter import PlaneCounter
 from gpulife.analysis.observables.tiles import Tile, Tiling, any_plane
 from gpulife.arguments import whole_number
 from gpulife.backends.hashing import ALL
 from gpulife.backends.memory import require_result_room
 from gpulife.backends.words import Array, unpack
 from gpulife.errors import InputError
+from gpulife.space import Space
 from gpulife.universe import Universe
 
-_SMALL_BLOCK = 8  # below this, adding up many generations in bit planes is quicker than counting each
-_PLANES = 8  # of those sums, so that they unpack to a byte
+_SMALL_BLOCK = 8  # below this, counting each generation's blocks would be too slow, whatever memory it saved
+_PLACES = 8  # of a count over many generations, so that it unpacks to a byte
 
 
 class _Blocks:
     """A sum for each block of a rank's own rows. In three dimensions, each slice has its own at first."""
 
-    def __init__(self, universe: Universe, block: int, working_planes: int = 0) -> None:
+    def __init__(self, universe: Universe, block: int) -> None:
         space, self.block = universe.space, whole_number("the block size", block, 1, 2**31)
         if (common := math.gcd(*space.topology.shape)) % self.block:
             nearest = min(divisors(common), key=lambda size: abs(size - self.block))
@@ -36,7 +38,6 @@ class _Blocks:
         own = self.tiling.own_rows
         self.top, bottom = own.start // self.block, -(-own.stop // self.block)
         needed = 8 * math.prod(self.stacked) * (1 if self.ranks.size == 1 else 3)
-        needed += working_planes * len(own) * self.tiling.width // 8
         self.ranks.each(lambda: require_result_room(needed, "choose a larger block"))
         self.sums = np.zeros((bottom - self.top, self.shape[-1]))
         self._count_pairs, self._plan = self.ranks.own(space.backend.pair_counter), cache(self._plan_columns)
@@ -89,41 +90,6 @@ class _Blocks:
         return sums
 
 
-class _Counter:
-    """A count for each cell of a tile, as bit planes. Each plane that is added costs about one full adder."""
-
-    def __init__(self, tiling: Tiling) -> None:
-        self.xp, self.added = tiling.backend.xp, 0
-        self.sums: dict[int, Array] = {}  # by the power of two that a bit is worth
-        self.waiting: dict[int, Array] = {}
-
-    def add(self, plane: Array) -> None:
-        """The plane is used up."""
-        self.added, place = self.added + 1, 0
-        while place in self.waiting:
-            carry = self.waiting.pop(place)
-            old = self.sums[place] if place in self.sums else self.xp.zeros(plane.shape, np.uint64)
-            carry ^= old
-            old ^= plane
-            plane ^= carry
-            carry |= old
-            carry ^= plane
-            self.sums[place], plane, place = plane, carry, place + 1
-        self.waiting[place] = plane
-
-    def take(self) -> Array:
-        """The counts as plain words. They start again from 0."""
-        nothing = self.xp.zeros(next(iter(self.waiting.values())).shape, np.uint64)
-        carry, planes = nothing, []
-        for place in range(self.added.bit_length()):
-            first, second = self.sums.pop(place, nothing), self.waiting.pop(place, nothing)
-            either = first ^ second
-            planes.append(either ^ carry)
-            carry = first & second | either & carry
-        self.added = 0
-        return self.xp.concatenate(planes)
-
-
 def coarse(universe: Universe, block: int) -> np.ndarray:
     """The share of cells that are not 0 in each `block` x `block` square, or in 3D each cube."""
     with universe.lock:
@@ -150,29 +116,46 @@ def _mean_over_time(universe: Universe, generations: int, block: int, of_changes
     with universe.lock:
         if not universe.bounded:
             raise InputError("a map over time needs a bounded grid: give a size")
-        working_planes = of_changes * universe.space.rule.planes + (block < _SMALL_BLOCK) * 2 * _PLANES
-        blocks = _Blocks(universe, block, working_planes)
-        counters = {tile: _Counter(blocks.tiling) for tile in blocks.tiling.tiles()}
-        for left, tile, plane in _planes_over_time(universe, blocks.tiling, generations, of_changes):
-            if block >= _SMALL_BLOCK:
-                blocks.add(tile, plane)
+        blocks, local = _Blocks(universe, block), universe.space.local
+
+        def add_to_blocks(planes: list[Array]) -> None:
+            for tile in blocks.tiling.tiles():
+                parts = [local.plain_words(plane, *tile) for plane in planes]
+                blocks.add(tile, local.backend.xp.concatenate(parts) if parts[1:] else parts[0])
+
+        counter = universe.space.ranks.own(lambda: _counter_for(local, block, of_changes, blocks.sums.nbytes))
+        for done, plane in enumerate(_planes_over_time(universe, generations, of_changes), 1):
+            if not counter:
+                add_to_blocks([plane])
                 continue
-            counters[tile].add(plane)
-            if not left or counters[tile].added == 2**_PLANES - 1:
-                blocks.add(tile, counters[tile].take())
+            counter.add(plane)
+            if done == generations or counter.added == 2**_PLACES - 1:
+                add_to_blocks(counter.totals())
+                if done < generations:
+                    counter.clear()
         return blocks.means(generations)
 
 
-def _planes_over_time(
-    universe: Universe, tiling: Tiling, generations: int, of_changes: bool
-) -> Iterator[tuple[int, Tile, Array]]:
-    """The generations that are left, a tile, and those of its cells that live or that have just changed."""
-    before = {tile: tiling.read(tile) if of_changes else None for tile in tiling.tiles()}
-    for left in reversed(range(generations)):
+def _counter_for(local: Space, block: int, of_changes: bool, result_bytes: int) -> PlaneCounter | None:
+    """None if the blocks are large enough to be counted in every generation, and memory is short."""
+    planes, backend = local.stored_planes(), local.backend
+    needed = (len(planes) > 1) * planes[0].nbytes + of_changes * planes.nbytes
+    needed, counting = needed + (not backend.is_gpu) * result_bytes, 2 * _PLACES * planes[0].nbytes
+    is_counting = block < _SMALL_BLOCK or needed + counting < backend.free_memory() // 16
+    require_result_room(needed + is_counting * counting, "choose a larger block", backend.free_memory)
+    return PlaneCounter(backend, planes[0], _PLACES) if is_counting else None
+
+
+def _planes_over_time(universe: Universe, generations: int, of_changes: bool) -> Iterator[Array]:
+    """After each generation, a stored plane of the cells that live, or that have just changed."""
+    local = universe.space.local
+    before = local.stored_planes().copy() if of_changes else None
+    for _ in range(generations):
         universe.step()
-        for tile, changes in before.items():
-            cells = tiling.read(tile)
-            if changes is not None:
-                changes ^= cells
-                before[tile], cells = cells, changes
-            yield left, tile, any_plane(cells)
+        cells = local.stored_planes()
+        if before is None:
+            yield any_plane(cells)[0]
+        else:
+            before ^= cells
+            yield any_plane(before)[0]
+            before[...] = cells

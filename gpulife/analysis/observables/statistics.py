@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -9,13 +10,16 @@ import numpy as np
 from gpulife.analysis.checks import require_universe
 from gpulife.analysis.observables.tiles import Tiling
 from gpulife.arguments import Size, sides, whole_number
+from gpulife.backends.hashing import ALL
 from gpulife.backends.words import Array
 from gpulife.errors import InputError
+from gpulife.parallel.threads import parallel_for
 from gpulife.space import Space
 from gpulife.universe import Universe
 
 LARGEST_PATTERN = 16  # cells
 _MOST_PAIRED, _MOST_PAIRED_ON_A_GPU = 5, 9  # cells of a pattern; counting pairs takes twice as long for each
+_WORDS_WORTH_WINDOWS = 2**10
 _BAND = 64
 _PAIRS_AT_ONCE = 128
 
@@ -162,13 +166,37 @@ def _patterns_by_pairs(space: Space, wide: int, tall: int, read: _Reader) -> np.
     return _histogram(space, wide * tall, 2 ** (wide * tall), as_bits)
 
 
+@cache
+def _patterns_in_windows(wide: int, tall: int) -> list[np.ndarray]:
+    """For each of the four blocks at the corner of a 4 x 4 window, its pattern in every window."""
+    windows = np.arange(1 << 16)
+    return [
+        np.sum(
+            [(windows >> 4 * (top + y) + left & 2**wide - 1) << wide * (tall - 1 - y) for y in range(tall)], 0
+        )
+        for top, left in product(range(2), repeat=2)
+    ]
+
+
 def _patterns_one_by_one(space: Space, wide: int, tall: int, read: _Reader) -> np.ndarray:
-    from gpulife.analysis.observables.pattern_kernel import add_patterns
+    from gpulife.analysis.observables.pattern_kernel import add_patterns, count_windows
 
     def count(readable: Space) -> np.ndarray:
         counts, to_host = np.zeros(2 ** (wide * tall), np.int64), space.backend.to_host
+        windows = np.zeros(1 << 16, np.int64)
         for live, rows, mask in read(Tiling(space, readable)):
-            add_patterns(to_host(live), to_host(mask)[0], rows, wide, tall, counts)
+            live, (mask,) = to_host(live), to_host(mask)
+            # A window holds four small blocks. The part words and the odd row that are left go one by one.
+            pairs, words = rows // 2, int(np.count_nonzero(mask == ALL))
+            if wide <= 3 and tall == 3 and pairs * words >= _WORDS_WORTH_WINDOWS:
+                for some in parallel_for(count_windows, pairs, 50 * pairs * words, live, words, pairs):
+                    windows += some
+                add_patterns(live[2 * pairs :], mask[:words], rows % 2, wide, tall, counts)
+                live, mask = np.ascontiguousarray(live[:, words:]), mask[words:]
+            add_patterns(live, mask, rows, wide, tall, counts)
+        if len(seen := np.flatnonzero(windows != 0)):
+            for patterns in _patterns_in_windows(wide, tall):
+                np.add.at(counts, patterns[seen], windows[seen])
         return counts[1:]
 
     return np.sum(space.map_ranks(count), axis=0)

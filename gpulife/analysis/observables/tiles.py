@@ -41,10 +41,11 @@ class Tiling:
         self.height, self.width = len(box.rows), len(box.columns)  # the slices of a 3D grid are stacked
         self.own_rows = space.local.rows if self.topology.is_bounded else range(self.height)
 
-    def tiles(self, period: int = 0, with_rim: bool = False) -> Iterator[Tile]:
+    def tiles(self, period: int = 0, with_rim: bool = False, on_host: bool = False) -> Iterator[Tile]:
         """Outside these, every cell is 0. None crosses a multiple of `period` rows.
 
-        `with_rim` adds the cells just above and to the left of those that are not 0.
+        `with_rim` adds the cells just above and to the left of those that are not 0. Tiles `on_host` are
+        each for one core.
         """
         words = words_over(range(self.width))
         if not self.topology.is_bounded:
@@ -59,6 +60,7 @@ class Tiling:
                 )
             return
         limit = _MOST_WORDS if self.backend.is_gpu else min(_WORDS_A_CORE * thread_count(), _MOST_WORDS)
+        limit = _WORDS_A_CORE if on_host else limit
         own, period = self.own_rows, period or self.height
         for top in range(own.start - own.start % period, own.stop, period):
             for left in range(0, len(words), _WIDEST):

@@ -1,7 +1,9 @@
 """A grid of bit planes in two buffers (layout.py)."""
 
+import copy
 import math
 from abc import abstractmethod
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -13,6 +15,7 @@ from gpulife.backends.grid import Grid
 from gpulife.backends.hashing import ALL, ONE, density_threshold
 from gpulife.backends.memory import require_room
 from gpulife.backends.packed.choice import choose_stepper
+from gpulife.backends.packed.layout import Layout
 from gpulife.backends.packed.margins import Gather, Wrap, plan_margins
 from gpulife.backends.packed.skipping import Action, Knowledge, at_rest, decide
 from gpulife.backends.packed.stepper import Changes, Stepper
@@ -143,6 +146,18 @@ class PackedGrid(Grid):
         states = slice(self.layout.planes * self.layout.plane_size)
         self.cells_to_write()[states], self.generation = source.cells[states], source.generation
         self.seed = source.seed
+
+    def stored_planes(self) -> Array:
+        return self.cells.reshape(-1, self.layout.plane_size)[: self.layout.planes]
+
+    def plain_words(self, plane: Array, rows: range, words: range) -> Array:
+        twin = copy.copy(self)
+        twin.cells, twin.layout = plane, self._one_plane
+        return twin.read_words(rows, words)
+
+    @cached_property
+    def _one_plane(self) -> Layout:
+        return replace(self.layout, planes=1, region_planes=0)
 
     def write_words(self, row: int, word: int, block: Array) -> None:
         self._store(0, row, word, self.xp.ascontiguousarray(block, np.uint64))

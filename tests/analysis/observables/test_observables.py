@@ -135,6 +135,21 @@ def test_maps_over_more_generations_than_a_byte_counts(rule, size, block):
     assert (second.generation, second.digest) == (third.generation, third.digest) == (270, first.digest)
 
 
+@pytest.mark.parametrize("grid", ["T", "P"])
+def test_the_entropy_of_a_grid_large_enough_to_count_by_windows(grid):
+    universe = Universe.soup(rule=f"B3/S23:{grid}710,215", density=0.1, seed=1, backend="numpy")
+    universe[20:90, 64:300] = 0
+    for block in (3, 3), (2, 3):
+        assert analysis.block_entropy(universe, block) == pytest.approx(entropy(universe, *block), abs=1e-9)
+
+
+def test_a_map_of_large_blocks_needs_no_count_for_each_cell(monkeypatch):
+    universe = Universe.soup(200, 40, rule="B2/S/C3", seed=1, backend="cpu")
+    frames = universe.copy().history(8)
+    monkeypatch.setattr(type(universe.space.backend), "free_memory", lambda _: 0)
+    assert np.allclose(analysis.time_average(universe, 7, 10), block_means((frames[1:] != 0).mean(0), 10))
+
+
 def test_a_history_starts_now_and_ends_where_the_universe_does():
     universe = Universe.soup(70, 9, seed=1, backend="cpu")
     twin = universe.copy("numpy")
