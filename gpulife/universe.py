@@ -26,7 +26,7 @@ from gpulife.parallel.ranks import Unsplittable, ranks_of
 from gpulife.rules import Rule, RuleLike, Topology
 from gpulife.rules.families.history import History
 from gpulife.space import STORAGES, UNBOUNDED, SlowDigest, Space, create_space
-from gpulife.space.box import Mode
+from gpulife.space.box import SMALL_BOX, Mode
 from gpulife.state_soups import Density, checked_density, fill_by_state
 
 if TYPE_CHECKING:
@@ -343,7 +343,9 @@ class Universe:
         box, (x, y) = self.space.box, self.origin
         if max(abs(x), abs(y), *box.shape) >= 2**62:
             raise GridTooLarge("the pattern reaches past 2^62, where int64 cannot hold its coordinates")
-        cells = (box.true_states() if self.bounded else box).live_cells() + np.array([x, y, 0])
+        cells = (box.true_states() if self.bounded else box).live_cells()
+        cells[:, 0] += x
+        cells[:, 1] += y
         return cells if states else np.ascontiguousarray(cells[:, :2])
 
     def to_cupy(self) -> Array:
@@ -543,7 +545,8 @@ def load_to_save(source: str, rule: RuleLike | None, size: Size | None) -> Unive
     rule, topology, pattern = home_of(formats.read_pattern(source), rule, size)
     cells = (topology.width or pattern.width) * (topology.height or pattern.height) * (topology.depth or 1)
     longest = max(pattern.width, pattern.height, *topology.shape)
-    return Universe.from_pattern(pattern, rule, None, "numpy" if max(cells, 256 * longest) < 2**24 else "cpu")
+    backend = "numpy" if max(cells, 256 * longest) < SMALL_BOX else "cpu"
+    return Universe.from_pattern(pattern, rule, None, backend)
 
 
 def _size(width: int | None, height: int | None, depth: int | None) -> Size | None:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from gpulife.space.tree.quadtree import Quadtree
 
 Mode = Literal["or", "xor", "copy"]
+SMALL_BOX = 2**24  # cells; so many are quick to go through however few are alive, with no tree or compiler
 
 
 @dataclass(frozen=True)
@@ -159,9 +160,15 @@ class Box:
         """int64 [cells, 3]: the column, row and state of each that is not 0, in reading order."""
         found = [np.empty((0, 3), np.int64)]
         for rows, words, cells in self.host_live_words():
-            states = unpack(np, cells[..., None])
-            which, bit = states.nonzero()
-            found.append(np.stack([64 * words[which] + bit, rows[which], states[which, bit]], axis=1))
+            states = unpack(np, cells[..., None]).ravel()
+            places = np.flatnonzero(states != 0)  # NumPy searches Booleans several times as fast
+            found.append(some := np.empty((len(places), 3), np.int64))
+            which = places >> 6
+            some[:, 0], some[:, 1], some[:, 2] = (
+                64 * words[which] + (places & 63),
+                rows[which],
+                states[places],
+            )
         return np.concatenate(found)
 
     def quadtree(self, x: int = 0, y: int = 0) -> "Quadtree":

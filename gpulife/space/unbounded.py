@@ -13,7 +13,7 @@ from gpulife.backends.words import PIECE_WORDS, Array
 from gpulife.errors import GridTooLarge, InputError
 from gpulife.rules import Rule
 from gpulife.space.base import AUTOMATIC, UNBOUNDED, Snapshot, Space, Storing
-from gpulife.space.box import Mode
+from gpulife.space.box import SMALL_BOX, Mode
 from gpulife.space.growing import GrowingSpace
 from gpulife.space.storage_choice import Accounts
 from gpulife.space.tree.quadtree import HIGHEST_LEVEL, Quadtree
@@ -22,7 +22,6 @@ from gpulife.space.tree.space import TreeSpace, suits_tree
 if TYPE_CHECKING:
     from gpulife.backends.samples import Query
 
-_LARGE = 2**24  # cells; a sparse pattern with a larger box starts as a tree
 _CALLS_AHEAD = 4  # a caller that limits the seconds is taken to make so many more calls
 
 
@@ -53,7 +52,7 @@ class UnboundedSpace(Space):
     def empty(
         cls, backend: str | Backend, rule: Rule, generation: int, rows: range, columns: range, sparse: bool
     ) -> Self:
-        if sparse and suits_tree(rule) and _area(rows, columns) > _LARGE and not rule.needs_bounded_grid:
+        if sparse and suits_tree(rule) and _area(rows, columns) > SMALL_BOX and not rule.needs_bounded_grid:
             found = find_backend(backend, small=True) if isinstance(backend, str) else backend
             space = cls(TreeSpace(found, rule, Quadtree.empty(rule.planes), generation))
             space.make_room(rows, columns)
@@ -109,7 +108,7 @@ class UnboundedSpace(Space):
     def make_room(self, rows: range, columns: range, sparse: bool = False) -> None:
         if self._may_change and self.storage == "dense":
             own, needed = self.held.area, _area(hull(self.rows, rows), hull(self.columns, columns))
-            if needed > max(_LARGE, 16 * (own + (0 if sparse else _area(rows, columns)))):
+            if needed > max(SMALL_BOX, 16 * (own + (0 if sparse else _area(rows, columns)))):
                 self.inner = self._as_tree()
         self.inner.make_room(rows, columns)
 

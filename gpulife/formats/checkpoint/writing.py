@@ -23,9 +23,8 @@ from gpulife.formats.checkpoint.trees import write_tree
 from gpulife.parallel.ranks import ALONE, Ranks
 from gpulife.rules import Topology
 from gpulife.space import Box, Space
+from gpulife.space.box import SMALL_BOX
 
-# A small pattern is saved in one way, whichever storage the clock has happened to choose.
-_LARGEST_BOX_AS_BANDS = 2**24
 _DRAFT_NAME = re.compile(r"manifest-(?P<token>[0-9a-f]{16})\.draft")
 
 
@@ -80,7 +79,8 @@ class CheckpointWriter:
                     self._sweep()
 
     def _write_cells(self, space: Space, token: str, metadata: Record) -> Manifest:
-        if space.storage == "tree" and space.box.area > _LARGEST_BOX_AS_BANDS:
+        # A small pattern is saved in one way, whichever storage the clock has happened to choose.
+        if space.storage == "tree" and space.box.area > SMALL_BOX:
             tree = write_tree(self.folder, token, space.box.quadtree())
             return Manifest(
                 space.rule, space.topology, space.generation, [], metadata | {"anchor": None}, tree

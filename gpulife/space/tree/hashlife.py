@@ -183,7 +183,8 @@ class HashLife:
             return self._tags.setdefault((generations, parity), len(self._tags) + 1)
 
         # Under a flashing background, a node's own result is that from an even generation.
-        plan, full_tag, still_tag = [], tag(-1) if parity else 0, tag(0)
+        plan: list[int] = []
+        full_tag, still_tag = tag(-1) if parity else 0, tag(0)
         for level in range(top, self._base - 1, -1):
             half = 1 << level - 3
             first = FULL if generations >= half else PART

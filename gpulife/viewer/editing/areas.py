@@ -6,7 +6,6 @@ from functools import reduce
 from typing import NamedTuple
 
 from gpulife.backends.ranges import hull, moved, overlap
-from gpulife.backends.words import words_over
 from gpulife.errors import InputError
 from gpulife.formats.pattern import Block, Pattern, SparseCells
 from gpulife.formats.placing import paint
@@ -84,9 +83,8 @@ class Area(NamedTuple):
     def _live_blocks(self, space: Space) -> Iterator[Block]:
         for layer, z in enumerate(self.slices):
             box = self.box(space, z)
-            for rows, words in space.occupied(box.rows, words_over(box.columns)):
-                columns = overlap(box.columns, range(64 * words.start, 64 * words.stop))
-                for down, across, block in Box(space, rows, columns, space.background).pieces():
+            for rows, columns in box.occupied():
+                part = box.part(slice(rows.start, rows.stop), slice(columns.start, columns.stop))
+                for down, across, block in part.pieces():
                     if block.any():
-                        x, y = columns.start + 64 * across.start, rows.start + down.start
-                        yield Block(x - box.columns.start, y - box.rows.start, layer, block)
+                        yield Block(columns.start + 64 * across.start, rows.start + down.start, layer, block)

@@ -140,6 +140,7 @@ def test_a_pattern_that_outgrows_its_tree_is_left_whole():
 
 @pytest.mark.parametrize("where", [(memory.Table, "fill_slots"), (hashlife.HashLife, "_work")])
 def test_ctrl_c_leaves_the_cells_whole(where, monkeypatch):
+    monkeypatch.setattr(memory, "_FIRST_ROWS", 1 << 13)  # so that the tables have to grow
     tree, dense = pair("B3/S23", side=(200, 200))
     tree.step(3)
     calls, original = iter(range(2)), getattr(*where)
