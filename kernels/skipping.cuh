@@ -1,4 +1,5 @@
-// Reading and marking bitmaps of tiles: see gpulife/backends/packed/tile_bitmaps.py and skipping.py.
+// Reading and marking bitmaps of tiles a bundle wide, for rows.cu.
+// See gpulife/backends/packed/tile_bitmaps.py and skipping.py.
 
 #include "layout.cuh"
 

@@ -13,16 +13,18 @@ KERNEL cross_seams(Array<u64> changed, Array<const i64> links, i64 count) {
 }
 
 KERNEL spread_marks(Array<const u64> changed, Array<u64> awake, Spread spread, Array<const i64> offsets, i64 count) {
-    for_each(spread.bands, spread.bundles, [&](i64 band, i64 bundle) {
-        const i64 entry = spread.origin + band * spread.pitch + bundle;
+    for_each(spread.bands, spread.columns, [&](i64 band, i64 column) {
+        const i64 entry = spread.origin + band * spread.pitch + column;
         u64 marks = 0;
-        for (i64 number = 0; number < count; ++number) {
-            const i64 near = entry + (offsets[number] >> 6) * spread.pitch;
+        for (i64 number = 0; number < count;) {
+            const i64 down = offsets[number] >> 6, near = entry + down * spread.pitch;
             u64 upper = 0, lower = 0;
             for (i64 side = near - spread.sideways; side <= near + spread.sideways; ++side)
                 upper |= changed[side], lower |= changed[side + spread.pitch];
-            const int bits = int(offsets[number] & 63);
-            marks |= upper >> bits | lower << 1 << (63 - bits);
+            for (; number < count && offsets[number] >> 6 == down; ++number) {
+                const int bits = int(offsets[number] & 63);
+                marks |= upper >> bits | lower << 1 << (63 - bits);
+            }
         }
         awake[entry] = marks;
     });

@@ -101,14 +101,13 @@ trailing_zeros = _same_type(lambda _, value: value.apply("cttz", value, ir.IntTy
 leading_zeros = _same_type(lambda _, value: value.apply("ctlz", value, ir.IntType(1)(0)))
 
 
-@operation(lambda _: types.void(types.int64))
-def prefetch(build: Any, address: Value) -> None:
-    """Ask for the line at an address in the second-level cache. A bad address is harmless."""
-    settings = (Value(build, I32(setting)) for setting in (0, 2, 1))  # to read, into level 2, as data
-    address.pointer().call("llvm.prefetch.p0", *settings, result=ir.VoidType())
+prefetch = operation(lambda _: types.void(types.int64))(lambda _, address: address.prefetch())
+# A uint64 at any address, aligned or not.
+load_bits = operation(lambda _: types.uint64(types.int64))(lambda _, address: address.load(I64))
+store_bits = operation(lambda *_: types.void(types.int64, types.uint64))(lambda _, at, bits: at.store(bits))
 
 
-# These are for uint32 that threads share with no lock.
+# These are for words that threads share with no lock.
 @operation(lambda address: types.int64(address))
 def load_shared(build: Any, address: Value) -> Value:
     # Whatever is then read is found through this value, and every processor keeps such reads in order.
@@ -118,6 +117,11 @@ def load_shared(build: Any, address: Value) -> Value:
 @operation(lambda address, _: types.void(address, types.uint32))
 def store_shared(build: Any, address: Value, value: Value) -> None:
     build.store_atomic(value.raw, address.raw, "monotonic", 4)
+
+
+@operation(lambda address, _: types.void(address, address.dtype))
+def or_shared(build: Any, address: Value, value: Value) -> None:
+    build.atomic_rmw("or", address.raw, value.raw, "monotonic")
 
 
 @operation(lambda address, _: types.boolean(address, types.uint32))

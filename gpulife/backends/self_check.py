@@ -99,16 +99,15 @@ def try_skipping(like: "PackedGrid", deep: bool) -> bool | None:
 
 def _wakes_neighbours(grid: "PackedGrid") -> bool:
     """A mark on the corner tile must wake the tiles around it, across the seams too."""
-    bitmaps, bundle = grid.bitmaps, 32 * grid.layout.phases
+    bitmaps, width = grid.bitmaps, grid.stepper.tile_width
     bitmaps.changed.fill(0)
     bitmaps.changes.changed[:1] = 1
     grid.wake(1)
-    x, y = grid.topology.source(*np.meshgrid([-1, 0, bundle], [-1, 0, TILE_ROWS]))
+    x, y = grid.topology.source(*np.meshgrid([-1, 0, width], [-1, 0, TILE_ROWS]))
     x, y = x[x >= 0], y[x >= 0]
     return bool(
         (
-            grid.backend.to_host(bitmaps.awake_cells)[0, x // bundle] >> (y // TILE_ROWS).astype(np.uint64)
-            & 1
+            grid.backend.to_host(bitmaps.awake_cells)[0, x // width] >> (y // TILE_ROWS).astype(np.uint64) & 1
         ).all()
     )
 

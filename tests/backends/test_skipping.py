@@ -194,7 +194,7 @@ def test_an_odd_step_wakes_only_what_can_have_changed(fast_backend, monkeypatch)
     fast.step(24)
     reference.step(73)
     np.testing.assert_array_equal(fast.to_numpy(), reference.to_numpy())
-    blinker_run = 500 // (32 * fast.space.grid.layout.phases)
+    blinker_run = 500 // fast.space.grid.stepper.tile_width
     assert not int(maps[0][blinker_run]) >> 400 // 8 & 1
 
 
@@ -208,8 +208,8 @@ def test_empty_space_sleeps_from_the_first_pass_if_it_stays_empty(rule, is_aslee
     fast.space.grid.spare[fast.space.grid.layout.row_offset(100) + 3] = (
         1  # as an earlier generation may leave it
     )
-    fast.space.grid.wake_afresh(24)
-    assert (not fast.space.grid.bitmaps.awake_cells[0, 2] >> np.uint64(200 // 8) & np.uint64(1)) == is_asleep
+    fast.space.grid.wake_afresh(12)
+    assert (not fast.space.grid.bitmaps.awake_cells[0, 12] >> np.uint64(200 // 8) & np.uint64(1)) == is_asleep
     for universe in (fast, reference):
         universe.step(24)
     np.testing.assert_array_equal(fast.to_numpy(), reference.to_numpy())

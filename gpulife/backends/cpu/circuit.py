@@ -17,9 +17,11 @@ from gpulife.rules import Rule, Topology
 from gpulife.text import counted
 
 _DEPTH = 48
+_TRACKED_DEPTH = 12  # the deepest multiple of 6 that cannot cross a narrow tile
 _SCRATCH_ROW_WORDS = 256
 _CACHED_WORDS = 2**12  # in each buffer of a chunk of rows, so that both stay in the first-level cache
 _TALLEST_TILE = 2048
+_GATES_A_MOVE = 10  # what it costs to take a word from the grid and put it back
 _LARGE_CIRCUIT = 40  # gates, from which shifts are too small a share for more phases to pay
 
 
@@ -43,8 +45,8 @@ class CircuitStepper(Stepper):
         # A string of scratch memory is an odd number of vectors, so that strings use different cache sets.
         vectors = max(4, _SCRATCH_ROW_WORDS // (self.planes * self.phases * machine.lanes)) | 1
         self.scratch_pitch = vectors * machine.lanes
-        self.tracked_depth = min(24, self.deepest // 6 * 6) or 1
-        self.tracked_bundles = max(16, 2 * machine.lanes) - 2
+        self.tracked_depth = min(_TRACKED_DEPTH, self.deepest // 6 * 6) or 1
+        self.tracked_width = 96 if self.deepest > 1 else 32 * self.phases * max(16, 2 * machine.lanes)
         self._jobs: dict[tuple[range, int, int, bool], Launch] = {}
         self._sweeps: dict[bool, int] = {}
 
@@ -86,6 +88,13 @@ class CircuitStepper(Stepper):
     def operations_per_word(self) -> float:
         return self.gates
 
+    def worth_tracking(self, depth: int) -> float:
+        if self.deepest == 1:
+            return super().worth_tracking(depth)
+        # A window steps a third more cells than it keeps, and moves them a word at a time.
+        moving = _GATES_A_MOVE * self.machine.lanes * self.planes
+        return 0.75 * (depth * self.gates + _GATES_A_MOVE * self.planes) / (depth * self.gates + moving)
+
     def prepare(self, source: Array, target: Array, generations: int) -> None:
         for depth in self.depths_in(generations):
             self.advance(source, target, range(1), depth, 0, None)
@@ -105,11 +114,15 @@ class CircuitStepper(Stepper):
     def _plan(self, rows: range, depth: int, generation: int, tracked: bool) -> Launch:
         layout, lanes = self.layout, self.machine.lanes
         work = len(rows) * layout.row_size / lanes * (depth * self.gates / 5 + self.planes)
+        if tracked and self.deepest > 1:
+            from gpulife.backends.cpu.windows import plan_windows
+
+            return plan_windows(self.machine, self.stencil, layout, rows, depth, self.edges(generation), work)
         # A fused tile steps a bundle to each side in scratch memory. One generation writes whole vectors.
         unit = lanes if depth == 1 else 1
         bundles = max(layout.bundles, unit)
         if tracked:
-            tile_rows, tile_bundles = BAND_ROWS, self.tracked_bundles + 2 * (depth == 1)
+            tile_rows, tile_bundles = BAND_ROWS, self.tracked_width // self.tile_width
         elif depth == 1:
             tile_rows, tile_bundles = 2, bundles
         else:
@@ -118,14 +131,8 @@ class CircuitStepper(Stepper):
         chunk_rows = 2 * max(8, _CACHED_WORDS // (2 * self.planes * layout.phases * (tile_bundles + 2)))
         code = self._sweep(depth > 1), lanes, self.planes, self.scratch_pitch, chunk_rows
         job = *cut, *code, self._is_ring(self.phases), *self.edges(generation)
-        kernels = (
-            (tiles.step_once, tiles.step_once_awake)
-            if depth == 1
-            else (tiles.step_fused, tiles.step_fused_awake)
-        )
-        return partial(
-            run_tiles, kernels[tracked], cut.tiles, work, (layout.record, np.array([job], tiles.JOB))
-        )
+        kernel = tiles.step_once_awake if tracked else tiles.step_once if depth == 1 else tiles.step_fused
+        return partial(run_tiles, kernel, cut.tiles, work, (layout.record, np.array([job], tiles.JOB)))
 
     def _dense_tile(self, rows: int, depth: int, threads: int) -> tuple[int, int]:
         """The rows and bundles of even tiles that fill whole vectors, and divide evenly among the threads."""

@@ -130,7 +130,7 @@ class CpuGrid(PackedGrid):
 
     def _spread_marks(self, bitmaps: TileBitmaps, plan: Waking) -> None:
         waking.cross_seams(bitmaps.changed, plan.links)
-        work = len(bitmaps.awake) * len(plan.offsets) * self.layout.side_bundles
+        work = len(bitmaps.awake) * self.layout.side_bundles
         parallel_for(
             waking.spread_marks,
             bitmaps.bands,

@@ -25,7 +25,7 @@ _LONGEST_TILE = 2e8  # nanoseconds, which keeps Ctrl-C prompt
 
 class RowStepper(shared.RowStepper):
     paired = False
-    tracked_bundles = 16  # whole vectors on every processor
+    tracked_width = 1024  # whole vectors on every processor
 
     def layout_for(self, topology: Topology, rows: range) -> Layout:
         layout, lanes = super().layout_for(topology, rows), self.machine.lanes
@@ -69,7 +69,7 @@ class RowStepper(shared.RowStepper):
         key = repr((program, table.dtype))
         sweep = function_address(self.machine, "sweep", key, partial(self._code, program))
         work = (len(rows) + program.lead_rows) * layout.row_size / lanes * program.operations_per_word / 4
-        tracked_tile = BAND_ROWS // rows.step, self.tracked_bundles
+        tracked_tile = BAND_ROWS // rows.step, self.tracked_width // 64
         tile_rows, tile_bundles = tracked_tile if tracked else self._cut(program, len(rows), work)
         cut = Cut.of(1, rows, layout.min_bundles, lanes, tile_rows * rows.step, tile_bundles)
         code = sweep, self._empty_row.ctypes.data, table.ctypes.data, len(program.carries)

@@ -13,9 +13,9 @@ from gpulife.backends.cuda.records import PASS
 from gpulife.backends.cuda.sass import Cost, Listing, alu_count
 from gpulife.backends.cuda.stepper import SHORTEST_PASS, CudaStepper
 from gpulife.backends.cuda.tuning import ranked, remember, remembered
-from gpulife.backends.cuda.variants import KEPT_LANES, Circuit, Variant, band_rows, warps_for
+from gpulife.backends.cuda.variants import Circuit, Variant, band_rows, warps_for
+from gpulife.backends.cuda.windows import WINDOW_LANES, WindowList
 from gpulife.backends.packed.stepper import Changes
-from gpulife.backends.packed.tile_bitmaps import BAND_ROWS
 from gpulife.backends.words import Array
 from gpulife.rules import Rule, Topology
 from gpulife.text import counted
@@ -25,7 +25,7 @@ _SECONDS_WORTH_TUNING = 10  # of stepping; a trial takes a few, nearly all spent
 
 class CircuitStepper(CudaStepper):
     name = "circuit"
-    tracked_bundles = KEPT_LANES
+    tracked_width = 64 * (WINDOW_LANES - 1)
 
     def __init__(
         self, machine: Device, rule: Rule, topology: Topology, rows: range, fuses: bool = True
@@ -40,7 +40,7 @@ class CircuitStepper(CudaStepper):
         operations = 32 * self.layout.plane_size * self.circuit.schedule.operations / 4
         seconds = operations / machine.operation_rate + SHORTEST_PASS / self.depths[0]
         self._generations_worth_tuning = _SECONDS_WORTH_TUNING / seconds
-        self._kernels: dict[tuple[Variant, bool], Kernel] = {}
+        self._kernels: dict[Variant, Kernel] = {}
 
     @cached_property
     def variant(self) -> Variant:
@@ -48,7 +48,7 @@ class CircuitStepper(CudaStepper):
         if self._tuned:
             return Variant(*self._tuned)
         likely = [Variant(depth) for depth in self.depths[:3]]
-        deepest = next((each for each in likely if not self._kernel(each, False).spilled_bytes), likely[-1])
+        deepest = next((each for each in likely if not self._kernel(each).spilled_bytes), likely[-1])
         # On a small grid a warp throws away most of the rows that it steps, so fewer warps are better.
         band, _ = self._cut(deepest, len(self.layout.span))
         return deepest._replace(waves=0.5) if band < deepest.depth else deepest
@@ -77,7 +77,7 @@ class CircuitStepper(CudaStepper):
     def tune(self, source: Array, target: Array, is_trusted: Callable[[Variant], bool]) -> None:
         @cache
         def launches(variant: Variant) -> list[Launch]:
-            return [self._bind(variant, source, target, self.layout.span, 0, None)]
+            return [self._bind(variant, source, target, self.layout.span, 0)]
 
         def run(variant: Variant) -> int:
             self.machine.run(launches(variant))
@@ -90,50 +90,45 @@ class CircuitStepper(CudaStepper):
 
     def prepare(self, source: Array, target: Array, generations: int) -> None:
         for depth in self.depths_in(generations):
-            self._kernel(self._variant_for(depth), tracked=False)
+            self._kernel(self._variant_for(depth))
 
     def _variant_for(self, depth: int) -> Variant:
         return self.variant if depth == self.variant.depth else Variant(depth)
 
-    def _kernel(self, variant: Variant, tracked: bool) -> Kernel:
-        if (variant, tracked) not in self._kernels:
-            text = self.circuit.text(variant, tracked)
-            self._kernels[variant, tracked] = self.machine.kernel("step.cu", "step", text)
-        return self._kernels[variant, tracked]
+    def _kernel(self, variant: Variant) -> Kernel:
+        if variant not in self._kernels:
+            self._kernels[variant] = self.machine.kernel("step.cu", "step", self.circuit.text(variant))
+        return self._kernels[variant]
+
+    @cached_property
+    def _windows(self) -> WindowList:
+        return WindowList(self.machine, self.layout, self.tile_width)
+
+    def worth_tracking(self, depth: int) -> float:
+        # A window also steps the cells around it.
+        return min(0.6, super().worth_tracking(depth))
 
     def launches(
         self, source: Array, target: Array, rows: range, depth: int, generation: int, changes: Changes | None
     ) -> list[Launch]:
-        variant = Variant(depth, multiplies=self.variant.multiplies) if changes else self._variant_for(depth)
-        return [self._bind(variant, source, target, rows, generation, changes)]
+        if not changes:
+            return [self._bind(self._variant_for(depth), source, target, rows, generation)]
+        text = self.circuit.text(Variant(depth, multiplies=self.variant.multiplies))
+        return self._windows.launches(text, source, target, rows, self._job(rows, 0, generation), changes)
 
     def _cut(self, variant: Variant, rows: int) -> tuple[int, int]:
         """The height of the bands, and the warps that they need."""
-        warps = int(variant.waves * self.machine.resident_warps(self._kernel(variant, False)))
+        warps = int(variant.waves * self.machine.resident_warps(self._kernel(variant)))
         band = band_rows(rows, self.layout.bundles, warps, variant.depth)
         return band, warps_for(rows, self.layout.bundles, band)
 
-    def _cut_tracked(self, variant: Variant, rows: int) -> tuple[int, int]:
-        """As `_cut`. Bands divide the bitmaps' bands, and are short so that a few tiles fill the device."""
-        resident = self.machine.resident_warps(self._kernel(variant, True))
-        band, strips = BAND_ROWS, -(-self.layout.bundles // KEPT_LANES)
-        while band > 16 * max(2, variant.depth) and rows // band * strips < 4 * resident:
-            band //= 2
-        return band, -(-rows // band) * strips
+    def _job(self, rows: range, band: int, generation: int) -> np.ndarray:
+        return np.array([(rows.start, rows.stop, band, *self.edges(generation), 2, 2**31)], PASS)
 
-    def _bind(
-        self,
-        variant: Variant,
-        source: Array,
-        target: Array,
-        rows: range,
-        generation: int,
-        changes: Changes | None,
-    ) -> Launch:
-        kernel = self._kernel(variant, changes is not None)
-        band, warps = (self._cut_tracked if changes else self._cut)(variant, len(rows))
-        job = np.array([(rows.start, rows.stop, band, *self.edges(generation), 2, 2**31)], PASS)
-        return kernel.bind(32 * warps, source, target, self.layout.record, job, *(changes or self.no_changes))
+    def _bind(self, variant: Variant, source: Array, target: Array, rows: range, generation: int) -> Launch:
+        band, warps = self._cut(variant, len(rows))
+        job = self._job(rows, band, generation)
+        return self._kernel(variant).bind(32 * warps, source, target, self.layout.record, job)
 
     def describe(self) -> str:
         generations = counted(self.variant.depth, "generation")
@@ -146,7 +141,7 @@ class CircuitStepper(CudaStepper):
         return self.circuit.gates
 
     def cost(self) -> Cost:
-        kernel, layout, depth = self._kernel(self.variant, False), self.layout, self.variant.depth
+        kernel, layout, depth = self._kernel(self.variant), self.layout, self.variant.depth
         assert isinstance(kernel, Listing)
         band, warps = self._cut(self.variant, len(layout.span))
         turns, loop = -(-(band // 2 + depth) // 2), alu_count(kernel.loops()[0])

@@ -23,7 +23,7 @@ _LONG_LEAD = 128  # rows
 
 
 class RowStepper(CudaStepper, shared.RowStepper):
-    tracked_bundles = 32
+    tracked_width = 32 * 64
 
     def launches(
         self, source: Array, target: Array, rows: range, depth: int, generation: int, changes: Changes | None

@@ -57,13 +57,12 @@ class Circuit:
         )
         return [depth for depth in DEPTHS if depth <= max(1, deepest)]
 
-    def text(self, variant: Variant, tracked: bool = False) -> str:
+    def text(self, variant: Variant) -> str:
         """The file "variant.cuh"."""
         constants = {
             "DEPTH": variant.depth,
             "DEAD_EDGES": self.rule.planes * self.dead_edges,
             "BACKGROUNDS": self.dead_edges and self.rule.background(1),
             "MULTIPLIES": variant.multiplies,
-            "TRACKED": tracked,
         }
         return f"{declaration(constants)}\n{emit_schedule(self.schedule)}"

@@ -70,7 +70,8 @@ class PackedGrid(Grid):
         def bytes_for(topology: Topology) -> int:
             rows = -(-math.prod(topology.shape[:-1]) * len(self.rows) // whole)
             layout = stepper.layout_for(topology, range(rows))
-            return 2 * 4 * layout.size + self._is_worth_tracking(topology) * bytes_to_track(layout)
+            tracking = self._is_worth_tracking(topology) * bytes_to_track(layout, stepper.tile_width)
+            return 2 * 4 * layout.size + tracking
 
         free, where = self.machine.free_memory(), self.machine.memory_name
         if ranks.size > 1:
@@ -264,7 +265,7 @@ class PackedGrid(Grid):
 
     @cached_property
     def bitmaps(self) -> TileBitmaps:
-        return TileBitmaps(self.layout, self.xp)
+        return TileBitmaps(self.layout, self.stepper.tile_width, self.xp)
 
     def _pass_with_skipping(self, depth: int, generations: int) -> int:
         """Take a pass of this depth or, if so many generations allow, the best for skipping. Gives which."""
@@ -277,8 +278,8 @@ class PackedGrid(Grid):
         self.known = Knowledge()  # in case the pass is interrupted
         self._take_pass(depth, self._wake_for(action, depth) if action.tracked else None)
         self.known = action.after
-        if action.review and self.may_rest and self._is_too_busy(depth):
-            self.known = at_rest(tracked_depth, math.prod(self.topology.shape))
+        if action.review and self.may_rest and (excess := self._excess_awake(depth)) > 0:
+            self.known = at_rest(tracked_depth, math.prod(self.topology.shape), excess)
         return depth
 
     def _wake_for(self, action: Action, depth: int) -> Changes:
@@ -306,16 +307,20 @@ class PackedGrid(Grid):
         """Wake every tile that might change, when the marks say nothing."""
         self.bitmaps.awake_cells.fill(ALL)
 
-    def _is_too_busy(self, depth: int) -> bool:
-        """The busiest rank sets the pace, and deciding by it keeps all of them tracking the same passes."""
-        return max(self._ranks.allgather(self._awake_share(depth))) > self.stepper.worth_tracking(depth)
+    def _excess_awake(self, depth: int) -> float:
+        """0 where tracking just pays, and 1 with everything awake.
+
+        The busiest rank sets the pace, and deciding by it keeps all of them tracking the same passes.
+        """
+        worth = self.stepper.worth_tracking(depth)
+        return (max(self._ranks.allgather(self._awake_share(depth))) - worth) / (1 - worth)
 
     def _awake_share(self, depth: int) -> float:
         """About how much of a dense pass's work the next tracked one would do."""
         self.wake(depth)
         layout, bitmaps = self.layout, self.bitmaps
         sampled = slice(None, None, -(-bitmaps.bands // _SAMPLED_BANDS))
-        strips = np.arange(0, layout.bundles, self.stepper.tracked_bundles)
+        strips = np.arange(0, bitmaps.columns, self.stepper.tracked_width // bitmaps.tile_width)
         awake = np.bitwise_or.reduceat(self.backend.to_host(bitmaps.awake_cells[sampled]), strips, axis=1)
         # As many rows as a change can cross are stepped again, to lead into the awake ones.
         for _ in range(depth * self.rule.reach // TILE_ROWS):

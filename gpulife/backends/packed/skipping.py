@@ -35,9 +35,10 @@ class Knowledge(NamedTuple):
         return Knowledge(self.resting)
 
 
-def at_rest(tracked_depth: int, cells: int) -> Knowledge:
-    """For a grid in which nothing is expected to settle for a while."""
-    return Knowledge(min(_LONGEST_REST, _REST * tracked_depth + _REST_UPDATES // cells))
+def at_rest(tracked_depth: int, cells: int, excess: float = 1) -> Knowledge:
+    """For a grid that is too busy to track. One that is only just so, with an `excess` near 0, rests less."""
+    longest = min(_LONGEST_REST, _REST * tracked_depth + _REST_UPDATES // cells)
+    return Knowledge(int(longest * max(1 / 3, excess**2)))
 
 
 class Action(NamedTuple):

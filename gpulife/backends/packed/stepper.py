@@ -8,6 +8,8 @@ from gpulife.backends.packed.layout import Layout
 from gpulife.backends.words import Array
 from gpulife.rules import Rule, Topology
 
+NARROW_TILE = 16  # cells
+
 
 class Changes(NamedTuple):
     """The bitmaps (tile_bitmaps.py) of the tiles to step and to mark, each from the first cell's entry on."""
@@ -32,7 +34,7 @@ class Stepper(ABC):
     min_bundles = 1
     deepest = 1  # the most generations that it could ever fuse
     tracked_depth = 1  # of the deepest passes that skip settled tiles
-    tracked_bundles = 1  # how many bundles side by side it must step if any of them is awake
+    tracked_width = 64  # how many cells side by side it must step if any of them is awake
     variant: Any = None  # the shape of the kernel, where a trial may choose among several
 
     def __init__(self, machine: Any, rule: Rule, topology: Topology, rows: range) -> None:
@@ -57,6 +59,11 @@ class Stepper(ABC):
             paired=self.paired,
             min_bundles=self.min_bundles,
         )
+
+    @property
+    def tile_width(self) -> int:
+        """In cells. At one generation a pass, narrow tiles would not repay their larger bitmaps."""
+        return NARROW_TILE if self.deepest > 1 else 32 * self.phases
 
     def edges(self, generation: int) -> tuple[int, int, int]:
         """The height of a plane with dead edges, else 0; then the background now and a generation on."""

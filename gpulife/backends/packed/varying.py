@@ -81,7 +81,7 @@ class VaryingStepper(Stepper):
         self.before, self.after = draws_of(rule)
         self.name = " then ".join(turn.name for turn in self.turns)
         self.name += " with choices" * bool(self.before) + " with noise" * bool(self.after)
-        self.tracked_bundles = self.turns[0].tracked_bundles
+        self.tracked_width = self.turns[0].tracked_width
         self.moment = np.zeros(1, MOMENT)  # Launches that are planned once read it each time that they run.
 
     def layout_for(self, topology: Topology, rows: range) -> Layout:

@@ -74,6 +74,13 @@ class Value:
         signature = ir.FunctionType(result or self.type, [each.type for each in arguments])
         return self.apply("call", self.build.module.declare_intrinsic(name, fnty=signature), arguments)
 
+    def prefetch(self) -> None:
+        """Ask for the line at this address in the second-level cache. A bad address is harmless."""
+        settings = (
+            Value(self.build, I32(setting)) for setting in (0, 2, 1)
+        )  # to read, into level 2, as data
+        self.pointer().call("llvm.prefetch.p0", *settings, result=ir.VoidType())
+
     def assembly(self, text: str, constraints: str, *others: "Value") -> "Value":
         """An instruction that LLVM must leave as it is, with this value as its first operand."""
         instruction = ir.InlineAsm(

@@ -28,7 +28,7 @@ def test_every_vector_width_gives_the_same_cells(monkeypatch, lanes, width):
         fast.step(generations)
         reference.step(generations)
         np.testing.assert_array_equal(fast.to_numpy(), reference.to_numpy())
-    assert fast.space.grid.known.period == 24
+    assert fast.space.grid.known.period == 12
 
 
 @pytest.mark.parametrize(

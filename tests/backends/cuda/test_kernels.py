@@ -8,6 +8,7 @@ from gpulife.backends.cuda.sass import ARCHITECTURES, CompileOnlyDevice, compile
 from gpulife.backends.cuda.sparse_planes import plane_variant
 from gpulife.backends.cuda.variants import Circuit, Variant
 from gpulife.backends.cuda.varying import draw_variant
+from gpulife.backends.cuda.windows import window_constants
 from gpulife.backends.packed.choice import choose_stepper
 from gpulife.files import KERNELS
 from gpulife.rules import Topology
@@ -17,7 +18,7 @@ pytest.importorskip("cuda.bindings.nvrtc", reason="needs NVRTC, which has wheels
 WITHOUT_VARIANTS = [
     path.name
     for path in sorted(KERNELS.glob("*.cu"))
-    if "variant.cuh" not in path.read_text(encoding="utf-8")
+    if "// variant" not in kernel_source(path.name, "// variant")
 ]
 
 
@@ -27,17 +28,14 @@ def test_every_kernel_compiles(architecture):
         Circuit.of(parse_rule(rule), dead_edges)
         for rule, dead_edges in [("B3/S23", False), ("B03/S23", True), ("3D5..7/6", False)]
     )
-    variants = (
-        life.text(Variant(16)),
-        bounded.text(Variant(6, multiplies=True), tracked=True),
-        solid.text(Variant(1)),
-        solid.text(Variant(1), tracked=True),
-    )
+    variants = life.text(Variant(16)), bounded.text(Variant(6, multiplies=True)), solid.text(Variant(1))
     for source in [
         *map(kernel_source, WITHOUT_VARIANTS),
         kernel_source("sparse_plane.cu", plane_variant(parse_rule("345/2/4"))),
         *(kernel_source("draws.cu", draw_variant(7 * (action > 0), action, 2)) for action in range(3)),
-        *(kernel_source("step.cu", text) for text in variants),
+        *(kernel_source("step.cu", text) for text in variants[::2]),
+        kernel_source("windows.cu", window_constants(16) + variants[1]),
+        kernel_source("windows.cu", window_constants(64) + variants[2]),
     ]:
         assert compile_cubin(source, architecture).startswith(b"\x7fELF")
 

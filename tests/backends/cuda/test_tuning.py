@@ -58,7 +58,7 @@ def test_a_winner_is_kept_even_if_it_spills(backend, monkeypatch):
     stepper = soup(backend).space.grid.stepper
     winner = stepper.variants()[-1]
     tuning.remember(stepper.machine, stepper._kind(), winner)
-    monkeypatch.setattr(stepper._kernel(winner, False), "spilled_bytes", 8)
+    monkeypatch.setattr(stepper._kernel(winner), "spilled_bytes", 8)
     assert soup(backend).space.grid.stepper.variant == winner
 
 

@@ -1,4 +1,4 @@
-"""Running a stepping kernel on the awake tiles, and marking those that change.
+"""Running a kernel that steps one generation on the awake tiles, and marking those that change.
 
 kernels/skipping.cuh is the CUDA twin. The stepping kernels know nothing of bitmaps, so a run that skips
 nothing does not wait for this to compile.
@@ -123,10 +123,8 @@ def step_awake(
             stored = _Words(
                 layout.origin + part.top * layout.row_size + part.left, layout.pitch, layout.plane_size
             )
-            old, old_words = source, stored
-            if job.depth % 2:
-                old, old_words = kept, _keep(source, target, stored, kept, layout, part)
+            old_words = _keep(source, target, stored, kept, layout, part)
             # Given a literal 0 and 1, Numba would compile a second copy of the kernel.
             step(np.int64(0), np.int64(1), source, target, record, parts)
             marks = pointer(changed, band + part.left)
-            _mark(target, stored, old, old_words, layout, part, pointer(differences, 0), marks)
+            _mark(target, stored, kept, old_words, layout, part, pointer(differences, 0), marks)

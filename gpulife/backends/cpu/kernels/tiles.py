@@ -176,10 +176,3 @@ def step_once_awake(
     task: int, tasks: int, source: Any, target: Any, record: Any, jobs: Any, bitmaps: Any
 ) -> None:
     step_awake(step_once, task, tasks, source, target, record, jobs, bitmaps)
-
-
-@kernel
-def step_fused_awake(
-    task: int, tasks: int, source: Any, target: Any, record: Any, jobs: Any, bitmaps: Any
-) -> None:
-    step_awake(step_fused, task, tasks, source, target, record, jobs, bitmaps)

@@ -7,6 +7,7 @@ import numpy as np
 from gpulife.backends.cpu.kernels.storage import task_rows
 from gpulife.backends.hashing import ALL, ONE
 from gpulife.backends.intrinsics import pointer
+from gpulife.backends.packed.stepper import NARROW_TILE
 from gpulife.backends.packed.tile_bitmaps import BAND_ROWS, TILE_ROWS
 from gpulife.jit import kernel
 
@@ -24,23 +25,36 @@ def cross_seams(changed: Any, links: Any) -> None:
 @kernel
 def spread_marks(task: int, tasks: int, changed: Any, awake: Any, record: Any, offsets: Any) -> None:
     spread = record[0]
+    columns, sideways = spread.columns, spread.sideways
+    nearby = np.empty(columns + 2 * sideways, U64)
     for band in task_rows(task, tasks, spread.bands):
-        entry, bundles = spread.origin + band * spread.pitch, spread.bundles
-        marks = pointer(awake, entry)
-        for bundle in range(bundles):
-            marks[bundle] = 0
-        for offset in offsets:
-            near, bits = entry + (offset >> 6) * spread.pitch, U64(offset & 63)
-            for side in range(near - spread.sideways, near + spread.sideways + 1):
-                upper, lower = pointer(changed, side), pointer(changed, side + spread.pitch)
-                for bundle in range(bundles):
-                    marks[bundle] |= upper[bundle] >> bits | lower[bundle] << ONE << U64(63) - bits
+        entry = spread.origin + band * spread.pitch
+        marks, leftmost = pointer(awake, entry), pointer(changed, entry - sideways)
+        for column in range(columns):
+            marks[column] = 0
+        for column in range(len(nearby)):
+            nearby[column] = 0
+        for number, offset in enumerate(offsets):
+            if number == 0 or offset >> 6 != offsets[number - 1] >> 6:
+                upper = pointer(leftmost, (offset >> 6) * spread.pitch)
+                for column in range(len(nearby)):
+                    nearby[column] |= upper[column] | upper[column + spread.pitch]
+        for column in range(len(nearby)):
+            if nearby[column]:
+                woken = U64(0)
+                for offset in offsets:
+                    upper, bits = pointer(leftmost, (offset >> 6) * spread.pitch + column), U64(offset & 63)
+                    woken |= upper[0] >> bits | upper[spread.pitch] << ONE << U64(63) - bits
+                for beside in range(max(0, column - 2 * sideways), min(columns, column + 1)):
+                    marks[beside] |= woken
 
 
 @kernel
 def mark_occupied(task: int, tasks: int, cells: Any, spare: Any, record: Any, marks: Any) -> None:
-    """Mark the tiles of a 2D grid that are not all 0 in both buffers."""
+    """Mark the narrow tiles of a 2D grid that are not all 0 in both buffers."""
     layout = record[0]
+    tile_bits = NARROW_TILE // layout.phases
+    per_bundle = 32 // tile_bits
     bands = task_rows(task, tasks, -(-layout.height // BAND_ROWS))
     found = np.empty(layout.bundles, np.uint32)
     for top in range(bands.start * BAND_ROWS, min(bands.stop * BAND_ROWS, layout.height), TILE_ROWS):
@@ -54,6 +68,8 @@ def mark_occupied(task: int, tasks: int, cells: Any, spare: Any, record: Any, ma
                 own, other = pointer(cells, offset), pointer(spare, offset)
                 for bundle in range(len(found)):
                     found[bundle] |= own[bundle] | other[bundle]
-        band, bit = pointer(marks, top // BAND_ROWS * layout.pitch), U64(top % BAND_ROWS // TILE_ROWS)
+        band, bit = pointer(marks, top // BAND_ROWS * layout.pitch * per_bundle), top % BAND_ROWS // TILE_ROWS
         for bundle in range(len(found)):
-            band[bundle] |= U64(found[bundle] != 0) << bit
+            for column in range(per_bundle if found[bundle] else 0):
+                is_occupied = found[bundle] >> column * tile_bits & (1 << tile_bits) - 1 != 0
+                band[bundle * per_bundle + column] |= U64(is_occupied) << U64(bit)
