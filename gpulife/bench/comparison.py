@@ -38,12 +38,17 @@ class Comparison:
                 self.races.setdefault(race[:3], {})[device] = race
                 self.golly_devices[device] = self._device(machine, GOLLY)
         timed = list(dict.fromkeys(contender for soup in self.soups.values() for contender in soup))
-        self.contenders = sorted(timed, key=lambda contender: -ENGINES.index(contender.engine))
+        self.contenders = sorted(timed, key=self._standing, reverse=True)
         # By default the slowest engine, on the first machine that timed it.
         choices = [
             each for name in ([baseline] if baseline else ENGINES) for each in timed if each.engine == name
         ]
         self.baseline = choices[0] if choices and len(timed) > 1 else None
+
+    def _standing(self, contender: Contender) -> tuple[int, float]:
+        """Its engine, and then its best rate, so that bars shorten down a panel."""
+        rates = [soup[contender].rate for soup in self.soups.values() if contender in soup]
+        return ENGINES.index(contender.engine), max(rates)
 
     def _device(self, machine: Results, engine: str) -> str:
         """With the file's name, if another file has other figures for the same hardware."""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import zip_longest
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
@@ -48,9 +47,8 @@ def _draw_soups(figure: Figure, comparison: Comparison) -> None:
     ]
     notes = [f"In brackets: the speed-up over {_name(comparison.baseline)}."] if comparison.baseline else []
     density = comparison.machines[0].setting["density"]
-    notes.append(
-        f"One soup of density {density} a panel; gpulife skips nothing. M, G, T: million, billion, trillion."
-    )
+    notes.append(f"In each panel, all step the same fresh soup of density {density}; gpulife skips nothing.")
+    notes.append("M, G, T: million, billion, trillion.")
     _draw(figure, "Cell updates a second", notes, comparison.contenders, panels, rate_text)
 
 
@@ -61,7 +59,9 @@ def _shown(soups: list[_Soup]) -> list[_Soup]:
         by_rule.setdefault(_first(soup).name, []).append(soup)
     groups = [sorted(group, key=lambda soup: _first(soup).cells) for group in by_rule.values()]
     if len(soups) <= _MOST_PANELS or len(groups) == 1:
-        return [soup for row in zip_longest(*groups) for soup in row if soup]  # a rule keeps its column
+        # Three rules fill a row, so each can keep a column.
+        is_table = len(groups) == 3 and len(set(map(len, groups))) == 1
+        return [soup for row in (zip(*groups, strict=True) if is_table else groups) for soup in row]
     shared = [max(reversed(group), key=len) for group in groups]
     return shared if groups[0][-1] is shared[0] else [groups[0][-1], *shared]
 
@@ -135,10 +135,8 @@ def _draw(
     lengths = [length for panel in panels for length, _ in panel.bars.values()]
     start = math.floor(math.log10(min(lengths) / 2))
     span = max(1, math.log10(max(lengths)) - start)
-    ticks = [
-        10.0**power
-        for power in range(start, start + int(span) + 1, math.ceil(span / (8 if columns == 1 else 3)))
-    ]
+    stride = math.ceil(span / (8 if columns == 1 else 3))
+    ticks = [10.0**power for power in range(start, start + int(span) + 1) if power % stride == 0]
     room = 1.22 if columns == 1 else 1.45 if columns == 2 else 1.8  # for the longest bar's label
     names = [_name(who, ", " if rows > 2 else "\n") for who in contenders]
     grid = figure.subplots(rows, columns, squeeze=False).ravel()

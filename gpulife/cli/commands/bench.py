@@ -21,7 +21,7 @@ def bench(
     saved: Annotated[
         _Texts,
         typer.Argument(
-            metavar="[SAVED.json]...",
+            metavar="SAVED.json",
             help="Compare these results, and time nothing. --rule, --size and so on pick among them.",
         ),
     ] = None,
