@@ -1,6 +1,7 @@
 import ctypes
 import os
 import shutil
+import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -45,6 +46,18 @@ def need():
 def need_emulator(need):
     """Call it before using `cuda-emulated`."""
     return lambda: need("c++", "a C++ compiler, such as g++")
+
+
+@pytest.fixture(scope="module")
+def display(need):
+    need("xdotool", "xdotool")
+    command = f"{need('Xvfb', 'xvfb')} -displayfd 1 -screen 0 1280x720x24 -nolisten tcp -noreset".split()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
+            patch.delenv("WAYLAND_DISPLAY", raising=False)
+            yield
+        server.terminate()
 
 
 @pytest.fixture(params=["cpu", "cuda-emulated", pytest.param("cuda", marks=pytest.mark.gpu)])

@@ -21,18 +21,6 @@ WIDTH, HEIGHT = 900, 720
 GLIDER = [[0, 1, 0], [0, 0, 1], [1, 1, 1]]
 
 
-@pytest.fixture(scope="module")
-def display(need):
-    need("xdotool", "xdotool")
-    command = f"{need('Xvfb', 'xvfb')} -displayfd 1 -screen 0 1280x720x24 -nolisten tcp -noreset".split()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
-            patch.delenv("WAYLAND_DISPLAY", raising=False)
-            yield
-        server.terminate()
-
-
 class User:
     on_drop = None
 
