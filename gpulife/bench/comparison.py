@@ -39,7 +39,8 @@ class Comparison:
                 self.golly_devices[device] = self._device(machine, GOLLY)
         timed = list(dict.fromkeys(contender for soup in self.soups.values() for contender in soup))
         self.contenders = sorted(timed, key=self._standing, reverse=True)
-        # By default the slowest engine, on the first machine that timed it.
+        # By default the slowest engine, on the machine where it stepped the most soups.
+        timed.sort(key=lambda contender: -sum(contender in soup for soup in self.soups.values()))
         choices = [
             each for name in ([baseline] if baseline else ENGINES) for each in timed if each.engine == name
         ]

@@ -48,6 +48,14 @@ def test_options_pick_among_saved_results(card, capsys):
     assert [(row[1], row[4]) for row in rows(capsys)] == [("cuda", "1x"), ("cpu", "0.87x")]
 
 
+def test_the_baseline_is_on_the_machine_that_stepped_the_most_soups(card, capsys):
+    record = json.loads(card.read_text())
+    other = card.with_stem("other")
+    other.write_text(json.dumps(record | {"hardware": {"cuda": "Other"}, "results": record["results"][:1]}))
+    assert compare(other, card) == 0
+    assert [row[4] for row in rows(capsys)] == ["1x"] * 3
+
+
 def test_two_files_from_one_machine_are_told_apart(card, capsys):
     again = card.with_stem("again")
     again.write_text(card.read_text())
