@@ -36,7 +36,7 @@ def count(text: str) -> int:
 
 def sampling(text: str) -> int | str:
     """A count, or text such as log:20 that the analysis checks."""
-    return text if text.startswith("log") else count(text)
+    return text if text.startswith("log") or text in ("auto", "off") else count(text)
 
 
 def log_axes(text: str) -> str:
@@ -63,7 +63,7 @@ file = partial(typer.Option, metavar="FILE")
 number = partial(typer.Option, metavar="N", parser=count)
 output = partial(file, "--output", "-o")
 generations = partial(number, "--generations", "-g")
-stats_every = partial(typer.Option, "--stats-every", metavar="N|log", parser=sampling)
+stats_every = partial(typer.Option, "--stats-every", metavar="N|auto|log|off", parser=sampling)
 rule = partial(typer.Option, "--rule", "-r", metavar="RULE")
 size = partial(typer.Option, "--size", "-s", metavar="WxH[xD]")
 density = partial(typer.Option, "--density", "-d", metavar="P")

@@ -132,7 +132,9 @@ class Run:
 
     def _open_stats(self, stack: contextlib.ExitStack, header: str) -> StatsFile:
         path, earlier = self.plan.stats, self.start.earlier.get("stats")
-        sampling = self.plan.sampling(earlier.get("every") if earlier else None)
+        sampling = self.plan.sampling(
+            earlier.get("every") if earlier else None, self.start.identity["generation"]
+        )
         if self.ranks.rank:  # the first rank keeps the file
             path = Path(os.devnull)
         elif path is None:
@@ -159,10 +161,10 @@ class Run:
         elif stats.continued and stats.sampling.after(stats.latest) <= self.universe.generation:
             gap = f"{stats.latest:,} and {self.universe.generation:,}"
             self.progress.say(f"{stats.path} has no rows between generations {gap}")
-        if self.start.earlier.get("stats") and not self.plan.stats:
+        if self.start.earlier.get("stats") and not self.plan.stats and stats.sampling.every != "off":
             self.progress.say(
                 f"with no --stats, the samples go on in {stats.path}; "
-                "name an earlier --stats file again to complete it"
+                "name an earlier --stats file again to complete it, or stop them with --stats-every off"
             )
 
     def step_to_the_end(self, audience: Audience) -> None:

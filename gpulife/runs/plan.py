@@ -10,7 +10,7 @@ from gpulife.runs.source import Source
 from gpulife.space.tree.quadtree import HIGHEST_LEVEL
 
 DEFAULT_GENERATIONS = 1000
-DEFAULT_STATS_EVERY = DEFAULT_FRAME_EVERY = 100
+DEFAULT_FRAME_EVERY = 100
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,10 @@ class Plan:
         if self.frame_every is not None:
             whole_number("--frame-every", self.frame_every, 1, 2**HIGHEST_LEVEL)
 
-    def sampling(self, earlier: int | str | None) -> Sampling:
-        """`earlier` is that of the run that is being resumed."""
-        every = (earlier or DEFAULT_STATS_EVERY) if self.stats_every is None else self.stats_every
-        return Sampling.of(every, "--stats-every")
+    def sampling(self, earlier: int | str | None, start: int = 0) -> Sampling:
+        """`earlier` is that of the run that is being resumed, and `start` its first generation."""
+        every = (earlier or "auto") if self.stats_every is None else self.stats_every
+        return Sampling.of(every, "--stats-every", start)
 
     def generation_limit(self, earlier: int | None) -> int | None:
         """None leaves the end to the clock. `earlier` is the limit of the run that is being resumed."""

@@ -260,6 +260,23 @@ def test_statistics_have_no_gap_or_repeat_across_resumes(run):
     assert Path("s.csv").read_text() == Path("unbroken.csv").read_text()
 
 
+def test_default_samples_thin_out_from_the_start_of_the_run(run):
+    run("blinker --size 8 -g 2300 --stats s.csv --checkpoint c")
+    run("-g 6100 --stats s.csv --checkpoint c")
+    assert generations_in("s.csv") == [*range(0, 2000, 100), *range(2000, 5000, 200), 5000, 5500, 6000, 6100]
+    run("c -g 250 --stats later.csv")
+    assert generations_in("later.csv") == [6100, 6200, 6300, 6350]
+
+
+def test_samples_stay_off_until_an_interval_is_given(run):
+    run(f"{SOUP} -g 100 --stats s.csv --checkpoint c")
+    run("-g 250 --checkpoint c --stats-every off")
+    run("-g 450 --checkpoint c --stats s.csv")
+    assert generations_in("s.csv") == [0, 100, 450]
+    run("-g 600 --checkpoint c --stats s.csv --stats-every auto")
+    assert generations_in("s.csv") == [0, 100, 500, 600]
+
+
 @pytest.mark.parametrize("first", [0, 35, 40])
 def test_legs_with_no_stats_leave_no_gap(run, capsys, first):
     run(f"{SOUP} -g 345 --stats unbroken.csv --stats-every 20")

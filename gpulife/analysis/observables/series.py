@@ -128,13 +128,13 @@ class TimeSeries(Result):
 def time_series(
     universe: Universe, generations: int, every: int | str = 100, observe: str | Iterable[str] = ()
 ) -> TimeSeries:
-    """Step a universe, and sample it as `run --stats` does. `every` is a number, `log` or such as `log:20`.
+    """Step a universe, and sample it as `run --stats` does. `every` is as for `--stats-every`.
 
     `observe` adds any of `states`, `entropy[:WxH]`, `correlation[:R]` and `clusters`.
     """
     require_universe("time_series", universe)
     generations = whole_number("generations", generations, below=universe.space.longest_step)
-    sampling = Sampling.of(every)
+    sampling = Sampling.of(every, start=universe.generation)
     names = [observe] if isinstance(observe, str) else list(observe)
     with universe.lock:
         span = universe.generation, universe.generation + generations

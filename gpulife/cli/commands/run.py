@@ -45,7 +45,8 @@ def run(
     stats_every: Annotated[
         str | None,
         options.stats_every(
-            help="Generations between samples, or log for ten a decade, or such as log:20. Default: 100.",
+            help="Generations between samples; log for ten a decade, or such as log:20; or off. "
+            "Default: auto, which is 100 at first and grows with the run.",
             rich_help_panel="Measurements",
         ),
     ] = None,

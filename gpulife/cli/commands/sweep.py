@@ -90,10 +90,9 @@ def sweep(
     from gpulife.backends import shared_backend
     from gpulife.cli import sweep_report
     from gpulife.cli.sweep_file import SweepFile, facts_of
-    from gpulife.runs.plan import DEFAULT_STATS_EVERY
 
     chosen = shared_backend(options.choose_backend(backend, gpu), ranks)
-    every = DEFAULT_STATS_EVERY if stats and stats_every is None else stats_every
+    every = 100 if stats and stats_every is None else stats_every
     seed_range = range(seed, seed + seeds)
     results = blank_sweeps(
         rule or "B3/S23", size or [None], densities, seed_range, generations, chosen.name, every, axes
