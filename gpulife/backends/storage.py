@@ -47,7 +47,7 @@ class Storage(ABC):
         """Store plain words from the backend's memory, with their top left corner at this row and word."""
 
     def stored_planes(self) -> Array:
-        """[planes, numbers]: its cells' bits in its own order, among others. A step or a write spoils them.
+        """uint64 [planes, words]: its cells' bits in its own order, among others, until a step or a write.
 
         Bitwise work on these, which `plain_words` then puts in order, saves converting every generation.
         """

@@ -149,11 +149,11 @@ class PackedGrid(Grid):
         self.seed = source.seed
 
     def stored_planes(self) -> Array:
-        return self.cells.reshape(-1, self.layout.plane_size)[: self.layout.planes]
+        return self.cells.view(np.uint64).reshape(-1, self.layout.plane_size // 2)[: self.layout.planes]
 
     def plain_words(self, plane: Array, rows: range, words: range) -> Array:
         twin = copy.copy(self)
-        twin.cells, twin.layout = plane, self._one_plane
+        twin.cells, twin.layout = plane.view(np.uint32), self._one_plane
         return twin.read_words(rows, words)
 
     @cached_property
