@@ -95,7 +95,7 @@ def _batch_for(
     """The batch is None if one grid after another is the only way, or the quicker."""
     size = math.prod(topology.shape)
     backend = find_backend(name, small=universes * size * generations < _SMALL_JOB)
-    engine = engine_for(backend, rule)
+    engine = engine_for(backend, rule, universes)
     if not engine or not engine.is_quicker(topology, universes, generations):
         return backend, None
     if not backend.is_gpu:
@@ -116,6 +116,10 @@ def _frames(
         for first in range(0, len(cells), batch.capacity):
             some = slice(first, first + batch.capacity)
             batch.begin(backend.xp.full(len(cells[some]), mask, np.uint32))
+            if rule.is_random:
+                batch.seeds = backend.xp.asarray(
+                    np.arange(len(cells), dtype=np.uint64)[some] + np.uint64(seed)
+                )
             for frame, states in enumerate(_batch_frames(batch, backend.from_any(cells[some]), kept)):
                 yield some, frame, states
         if not backend.is_gpu:

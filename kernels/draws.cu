@@ -2,6 +2,7 @@
 // gpulife/backends/packed/varying.py the actions. Each thread takes whole blocks, of one bundle by BLOCK_ROWS.
 //
 // "variant.cuh" is generated. It has the constants of those files, and this draw's DIGITS, ACTION and PLANES.
+// IN_BATCH says that it acts on several `grids` of plain words, each with its own seed, and not on a packed grid.
 
 #include "layout.cuh"
 #include "variant.cuh"
@@ -47,14 +48,17 @@ DEVICE void act(Array<const u64> source, Array<u64> target, i64 index, i64 apart
 }
 
 KERNEL __launch_bounds__(BLOCK_THREADS, 1)
-apply_draw(Array<const u64> source, Array<u64> target, Layout layout, Moment moment, Draw draw, Array<const u32> limits) {
+apply_draw(Array<const u64> source, Array<u64> target, Layout layout, Moment moment, Draw draw, Array<const u32> limits,
+           Array<const u64> seeds, i64 grids) {
     // The cells that events pick. Each thread has a column to itself, so no barrier is needed.
     __shared__ u32 events[2 * BLOCK_ROWS][BLOCK_THREADS];
     const i64 top = layout.first_row + draw.top, bottom = layout.first_row + draw.bottom;
-    for_each((bottom + BLOCK_ROWS - 1) / BLOCK_ROWS - top / BLOCK_ROWS, layout.bundles, [&](i64 number, i64 bundle) {
-        const i64 down = top / BLOCK_ROWS + number;
+    const i64 downs = (bottom + BLOCK_ROWS - 1) / BLOCK_ROWS - top / BLOCK_ROWS;
+    for_each(grids * downs, layout.bundles, [&](i64 number, i64 bundle) {
+        const i64 grid = IN_BATCH ? number / downs : 0, down = top / BLOCK_ROWS + number - grid * downs;
+        const u64 seed = IN_BATCH ? seeds[grid] : moment.seed;
         const auto words = [&](u32 place, u32 call) {
-            return philox(place, u32(down), u32(moment.generation), u32(moment.tag + 16 * draw.stream) + call, moment.seed);
+            return philox(place, u32(down), u32(moment.generation), u32(moment.tag + 16 * draw.stream) + call, seed);
         };
 
         const u32 chance = words(u32(bundle), COUNT_CALL).words[0];
@@ -75,7 +79,7 @@ apply_draw(Array<const u64> source, Array<u64> target, Layout layout, Moment mom
         const int start = int(greater(top - BLOCK_ROWS * down, 0ll));
         const int stop = int(lesser(bottom - BLOCK_ROWS * down, i64(BLOCK_ROWS)));
         const i64 row = BLOCK_ROWS * down + start - layout.first_row;
-        i64 index = row_index(layout, draw.first_plane, row) + bundle;
+        i64 index = row_index(layout, grid * layout.planes + draw.first_plane, row) + bundle;
         int left_in_slice = int(lesser(layout.height - (layout.rows == layout.height ? row : row % layout.height), i64(BLOCK_ROWS)));
         Four states[2] = {words(2 * u32(bundle), DIGITS_CALL), words(2 * u32(bundle) + 1, DIGITS_CALL)};
 #pragma unroll 1
@@ -93,8 +97,10 @@ apply_draw(Array<const u64> source, Array<u64> target, Layout layout, Moment mom
                 }
                 picks[phase] = (picks[phase] | events[2 * y + phase][threadIdx.x]) ^ -u32(draw.inverted);
             }
-            if (DIGITS || picks[0] | picks[1] || (ACTION == SELECT && draw.otherwise >= 0))
-                act(source, target, index, layout.plane_size / 2, draw, u64(picks[1]) << 32 | picks[0]);
+            u64 both = u64(picks[1]) << 32 | picks[0];
+            if (IN_BATCH) both = plain_word(both & bundle_mask(layout, bundle));
+            if (DIGITS || both || (ACTION == SELECT && draw.otherwise >= 0))
+                act(source, target, index, layout.plane_size / 2, draw, both);
             index += layout.pitch;
             if (--left_in_slice == 0) {
                 index += (layout.slice_rows - layout.height) * layout.pitch;

@@ -1,7 +1,7 @@
 // Finding cycles in a batch of small universes, as gpulife/backends/batch.py describes it.
 // The fingerprints are [slot][universe].
 
-#include "prelude.cuh"
+#include "hashing.cuh"
 
 KERNEL find_cycles(Array<const u64> fingerprints, i64 universes, i64 remembered, Array<const i64> chosen, i64 count,
                    i64 generation, i64 longest, Array<i64> starts, Array<i64> periods) {
@@ -21,5 +21,21 @@ KERNEL find_cycles(Array<const u64> fingerprints, i64 universes, i64 remembered,
         while (age < generation && earlier(age + 1) == earlier(age + 1 - period)) ++age;
         starts[universe] = generation - age;
         periods[universe] = period;
+    }
+}
+
+// Under a rule that varies (gpulife/backends/varying_batch.py), a warp for each universe of the working copy
+// keeps its first `words` in `earlier`, and fingerprints them with the job's parity.
+KERNEL remember(Array<const u64> cells, Array<u64> earlier, i64 words, i64 apart, Array<u64> fingerprints,
+                Array<const i64> chosen, BatchJob job) {
+    for (i64 index = thread_index() / 32; index < job.chosen; index += thread_count() / 32) {
+        u64 total = 0;
+        for (i64 word = lane_index(); word < words; word += 32) {
+            const u64 own = cells[index * apart + word];
+            earlier[index * apart + word] = own;
+            total += mix(own + GOLDEN * (word + 1));
+        }
+        total = warp_sum(total);
+        if (lane_index() == 0) fingerprints[job.slot * job.universes + chosen[index]] = total + job.parity;
     }
 }

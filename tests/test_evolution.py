@@ -37,6 +37,15 @@ def test_a_batch_steps_as_each_of_its_grids(fast_backend, monkeypatch, rule, sha
     assert np.array_equal(cells, expected[:, 0])
 
 
+def test_a_batch_under_chance_draws_as_each_of_its_grids(fast_backend, monkeypatch):
+    rule = "ForestFire~growth=0.3~update=0.8"
+    cells = soups(rule, (37, 20, 70))
+    expected = evolve(cells, rule, 6, every=3, seed=2**64 - 5, backend="numpy")
+    monkeypatch.setattr("gpulife.backends.batch.Batch.room", classmethod(lambda *arguments: 42))
+    monkeypatch.setattr("gpulife.evolution.create_space", None)
+    assert np.array_equal(evolve(cells, rule, 6, every=3, seed=2**64 - 5, backend=fast_backend), expected)
+
+
 class Tensor:
     def __init__(self, array):
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__

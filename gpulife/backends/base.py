@@ -103,8 +103,8 @@ class Backend(ABC):
         """If `is_gpu`: an OpenGL buffer that `compose` can write, as in cuda/interop.py."""
         raise NotImplementedError
 
-    def batch_class(self) -> "type[Batch] | None":
-        """None if it has no batches that have passed their self-check."""
+    def batch_class(self, varying: bool = False) -> "type[Batch] | None":
+        """None if it has no batches, or none for rules that vary, that have passed their self-check."""
         return None
 
     def head_starters(self, rule: Rule) -> "Callable[[int], HeadStarter] | None":

@@ -37,6 +37,7 @@ class Batch(ABC):
     """
 
     shortest_round: int  # generations that repay loading the universes and looking for cycles
+    seeds: Array  # uint64, of each universe's draws: under chance, set them after `begin`
 
     def __init__(
         self,
@@ -78,7 +79,7 @@ class Batch(ABC):
         while len(chosen) and generation < end:
             slot = generation % self.remembered
             count = min(end - generation, self.remembered - slot, max(1, self._longest_call(len(chosen))))
-            self._advance(chosen, generation % 2, count, slot)
+            self._advance(chosen, generation, count, slot)
             generation += count
             self.stepped += count * len(chosen)
 
@@ -117,4 +118,4 @@ class Batch(ABC):
         """The generations that so many universes take in a few hundredths of a second."""
 
     @abstractmethod
-    def _advance(self, chosen: Array, parity: int, generations: int, slot: int) -> None: ...
+    def _advance(self, chosen: Array, generation: int, generations: int, slot: int) -> None: ...

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpulife.backends.hashing import density_threshold
+from gpulife.backends.hashing import GOLDEN, density_threshold
 from gpulife.backends.packed.tile_bitmaps import TILE_ROWS
 from gpulife.backends.pairs import count_pairs
 from gpulife.backends.reference import ReferenceBackend, soup_words
@@ -164,6 +164,27 @@ def try_batches(backend: "PackedBackend", batch_class: Any) -> bool:
     batch.find_cycles(everyone, generations - 1, generations)
     found = zip(batch.measure(batch.cells).digest, batch.to_host(batch.periods), strict=True)
     return list(found) == [_digest_and_period(rule, topology, seed, generations) for seed in range(count)]
+
+
+def try_varying_batches(backend: "PackedBackend", batch_class: Any) -> bool:
+    """Each kind of draw, in part blocks and with seeds that fill both halves of the key."""
+    from gpulife.circuit.synthesis import synthesize
+
+    rule, topology = parse_rule("B3/S23~b3=0.9" + _FOR_CHANCE), Topology("torus", 70, 21)
+    seeds, xp, expected = np.arange(5, dtype=np.uint64) * GOLDEN, backend.xp, []
+    stencil = synthesize(rule.turn(0), backend.machine.gates)
+    batch = batch_class(backend.machine, rule, [stencil], topology, len(seeds), 3)
+    batch.begin(xp.zeros(len(seeds), np.uint32))
+    batch.seeds = xp.asarray(seeds)
+    batch.fill_soups(batch.seeds, xp.asarray(np.full(len(seeds), density_threshold(_SOUP[0]), np.uint64)))
+    batch.advance(xp.arange(len(seeds), dtype=np.int64), 0, 3)
+    for seed in seeds.tolist():
+        grid = ReferenceBackend().grid(rule, topology)
+        grid.fill_soup(_SOUP[0], seed)
+        grid.seed = seed
+        grid.step(3)
+        expected.append(grid.digest())
+    return batch.measure(batch.cells).digest.tolist() == expected
 
 
 def _digest_and_period(rule: Rule, topology: Topology, seed: int, generations: int) -> tuple[int, int]:

@@ -3,12 +3,14 @@
 import math
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpulife.analysis.factors import divisors
+from gpulife.rules import Rule, Topology
 from gpulife.rules.families.stochastic import Choice, Noisy
 from gpulife.space import Snapshot, Space
 
@@ -121,17 +123,26 @@ def _follow_random(
     yield Outcome(lifespan, int(is_frozen), *counts[-1], digest, np.array(counts).T[:, : len(samples)])
 
 
-def _cannot_change(space: Space) -> bool:
-    """True only if every rule that a cell could draw leaves the cells as they are."""
-    rule = space.rule
+def rules_to_outlast(rule: Rule, topology: Topology) -> dict[int, Rule] | None:
+    """Those that a cell could draw, by their numbers in a choice. None if cells never count as frozen."""
     if isinstance(rule, Noisy):
         if rule.noise or not rule.update:
-            return not rule.noise
+            return None if rule.noise else {}
         rule = rule.inner
-    for member in [each for each, weight in rule.options if weight] if isinstance(rule, Choice) else [rule]:
+    options = rule.options if isinstance(rule, Choice) else [(rule, Fraction(1))]
+    members = {number: member for number, (member, weight) in enumerate(options) if weight}
+    for member in members.values():
         # Alone, such a member would not see the cells, or the edges, as it does here.
-        if member.states < rule.states or (member.background(1) and space.topology.has_dead_edges):
-            return False
+        if member.states < rule.states or (member.background(1) and topology.has_dead_edges):
+            return None
+    return members
+
+
+def _cannot_change(space: Space) -> bool:
+    """True only if every rule that a cell could draw leaves the cells as they are."""
+    if (members := rules_to_outlast(space.rule, space.topology)) is None:
+        return False
+    for member in members.values():
         alone = space.copy("numpy" if space.held.area <= 2**16 else None, member)
         if any(alone.step_counting()[1] for _ in member.turns):
             return False

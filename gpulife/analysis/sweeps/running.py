@@ -16,7 +16,7 @@ from gpulife.analysis.sweeps.batches import family_engine, fingerprints_for, fol
 from gpulife.analysis.sweeps.explosions import CHECKS, TRIALS, all_explode_by, arena_for, explodes_by
 from gpulife.analysis.sweeps.outcomes import Outcome, follow
 from gpulife.analysis.sweeps.results import Sweep, Sweeps
-from gpulife.analysis.sweeps.rulesets import Axes, RuleSet, is_several
+from gpulife.analysis.sweeps.rulesets import Axes, Family, RuleSet, is_several
 from gpulife.arguments import Size, fraction, whole_number
 from gpulife.backends import Backend, shared_backend
 from gpulife.backends.batch import Batch
@@ -219,12 +219,27 @@ class _Share:
         for family, stretch in self.rules.families():
             # Alternating between the two kinds of work keeps progress even.
             for members in _pieces(stretch, _RULES_AT_ONCE * self.ranks.size):
-                rows = self.own(members.start * self.soups, members.stop * self.soups, self.was_finished)
-                untried = self.own(members.start, members.stop, self.was_tried)
-                if len(rows) or len(untried):
-                    engine = family_engine(self.backend, self.rules, family, members)
-                    yield from self.try_small_seeds(engine, members.start, untried)
-                    yield from self.follow_soups(engine, members.start, rows)
+                # Each rule with chance has a batch of its own, but those that have none share the cores.
+                is_random, left_over = self.rules.rule(members.start).is_random, list[int]()
+                for some in _pieces(members, 1 if is_random else len(members)):
+                    yield from self.work_on(family, some, left_over)
+                yield from self.follow_singly(left_over)
+
+    def work_on(self, family: Family, members: range, left_over: list[int]) -> Iterator[None]:
+        """Rows that no batch takes are added to `left_over`."""
+        rows = self.own(members.start * self.soups, members.stop * self.soups, self.was_finished)
+        untried = self.own(members.start, members.stop, self.was_tried)
+        if not len(rows) and not len(untried):
+            return
+        engine = family_engine(self.backend, self.rules, family, members, len(rows))
+        yield from self.try_small_seeds(None if engine and engine.varying else engine, members.start, untried)
+        topology, generations = self.rules.topology, self.result.generations
+        if engine and engine.is_quicker(topology, len(rows), generations):
+            remembered = fingerprints_for(self.rules.rule(members.start), generations)
+            if batch := engine.batch(topology, len(rows), remembered):
+                yield from self.follow_soups(engine, batch, members.start, rows)
+                return
+        left_over += rows.tolist()
 
     def own(self, start: int, stop: int, is_done: np.ndarray) -> np.ndarray:
         numbers = np.arange(start + (self.ranks.rank - start) % self.ranks.size, stop, self.ranks.size)
@@ -241,21 +256,16 @@ class _Share:
         rate = self.cell_updates * size / (time.perf_counter() - self.started)
         self.progress(min(self.resumed + done * size, len(result)), len(result), rate)
 
-    def follow_soups(self, engine: Engine | None, first_rule: int, rows: np.ndarray) -> Iterator[None]:
-        result, topology, batch = self.result, self.rules.topology, None
-        if engine and engine.is_quicker(topology, len(rows), result.generations):
-            batch = engine.batch(topology, len(rows), fingerprints_for(result.generations))
-        if engine is None or batch is None:
-            yield from self.follow_singly(rows)
-            return
+    def follow_soups(self, engine: Engine, batch: Batch, first_rule: int, rows: np.ndarray) -> Iterator[None]:
         # A GPU steps a small universe in less time than the host would take to look up its soup.
-        xp = batch.xp
+        xp, result = batch.xp, self.result
         masks, seeds = xp.asarray(engine.masks), xp.asarray(result.seeds)
         thresholds = xp.asarray(np.fromiter(map(density_threshold, result.densities.tolist()), np.uint64))
         for piece in _pieces(rows, batch.capacity):
             numbers = xp.asarray(piece)
             batch.begin(masks[numbers // self.soups - first_rule])
-            batch.fill_soups(seeds[numbers % len(seeds)], thresholds[numbers % self.soups // len(seeds)])
+            batch.seeds = seeds[numbers % len(seeds)]
+            batch.fill_soups(batch.seeds, thresholds[numbers % self.soups // len(seeds)])
             self.batch = batch
             for found in follow_all(batch, result.generations, result.samples.tolist()):
                 if found:
@@ -264,8 +274,8 @@ class _Share:
                 yield
             self.count(len(piece), batch.stepped)
 
-    def follow_singly(self, rows: np.ndarray) -> Iterator[None]:
-        waiting = deque(rows.tolist())
+    def follow_singly(self, rows: list[int]) -> Iterator[None]:
+        waiting = deque(rows)
         followers = [self.follow_waiting(waiting) for _ in range(self.side_by_side(rows))]
 
         def work_a_while(number: int, count: int) -> tuple[int, list[_Found]]:
@@ -287,11 +297,11 @@ class _Share:
                     self.count(0, found)
             yield
 
-    def side_by_side(self, rows: np.ndarray) -> int:
+    def side_by_side(self, rows: list[int]) -> int:
         """Small grids under chance take a core each. Any others use all the cores, or mostly run Python."""
         if not len(rows) or self.result.cells > (SMALL_GRID if self.backend.is_gpu else _MOST_CELLS_A_CORE):
             return 1
-        rule, is_on_cpu = self.rules.rule(int(rows[0]) // self.soups), self.request in ("auto", "cpu")
+        rule, is_on_cpu = self.rules.rule(rows[0] // self.soups), self.request in ("auto", "cpu")
         updates_a_call = self.result.cells * self.result.generations // max(1, len(self.result.samples))
         if not (is_on_cpu and rule.is_random and rule.reach == 1):
             return 1

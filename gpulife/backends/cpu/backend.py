@@ -20,7 +20,11 @@ class CpuBackend(PackedBackend):
 
         return count_pairs(block, pairs, masks, rows, band)
 
-    def _batch_class(self) -> type[Batch]:
+    def _batch_class(self, varying: bool) -> type[Batch]:
+        if varying:
+            from gpulife.backends.cpu.varying_batch import CpuVaryingBatch
+
+            return CpuVaryingBatch
         from gpulife.backends.cpu.batch import CpuBatch
 
         return CpuBatch

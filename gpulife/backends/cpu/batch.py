@@ -29,7 +29,7 @@ class CpuBatch(Batch):
     shortest_round = 32
 
     @cached_property
-    def _steppers(self) -> np.ndarray:
+    def steppers(self) -> np.ndarray:
         """The address of each column's function."""
         own = [min(32, self.topology.width - x) for x in range(0, self.topology.width, 32)]
         left = [32 if self.topology.has_dead_edges else own[-1], *own[:-1]]
@@ -40,7 +40,7 @@ class CpuBatch(Batch):
     @cached_property
     def _step_work(self) -> float:
         """About the nanoseconds that a vector of universes takes for a generation."""
-        return len(self._steppers) * self.topology.height * (8 + len(self.stencil.nodes)) / 6
+        return len(self.steppers) * self.topology.height * (8 + len(self.stencil.nodes)) / 6
 
     @classmethod
     def breadth(cls, machine: Processor, stencil: Stencil, topology: Topology) -> tuple[int, int]:
@@ -64,10 +64,13 @@ class CpuBatch(Batch):
         # `parallel_for` stops between tasks, so only a single group's time matters.
         return int(1e8 / self._step_work)
 
-    def _advance(self, chosen: Array, parity: int, generations: int, slot: int) -> None:
+    def job(self, parity: int, generations: int, slot: int) -> np.ndarray:
         values = self.machine.lanes, self.topology.has_dead_edges, parity, generations, slot, self.remembered
-        job, groups = np.array([values], batch_kernels.JOB), self._groups(len(chosen))
-        arrays = self.cells.view(np.uint32), self.masks, self.fingerprints, chosen, self._steppers
+        return np.array([values], batch_kernels.JOB)
+
+    def _advance(self, chosen: Array, generation: int, generations: int, slot: int) -> None:
+        job, groups = self.job(generation % 2, generations, slot), self._groups(len(chosen))
+        arrays = self.cells.view(np.uint32), self.masks, self.fingerprints, chosen, self.steppers
         parallel_for(
             batch_kernels.advance, groups, groups * (generations + 2) * self._step_work, *arrays, job
         )

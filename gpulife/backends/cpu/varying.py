@@ -63,10 +63,7 @@ class VaryingStepper(shared.VaryingStepper):
         layout, draws = self.layout, self.before + self.after
         turns = np.concatenate([self.turn(number).job_of_one_generation() for number in range(3)])
         records = np.array([draw.record(layout, layout.span)[0] for draw in draws], shared.DRAW)
-        limits = np.zeros((len(draws), max([1, *(len(draw.recipe.limits) for draw in draws)])), np.uint32)
-        for row, draw in zip(limits, draws, strict=True):
-            row[: len(draw.recipe.limits)] = draw.recipe.limits
-        return self.machine.allocate(layout.size), turns, records, limits
+        return self.machine.allocate(layout.size), turns, records, shared.stacked_limits(draws)
 
     def advance_many(self, source: Array, target: Array, margins: Wrap, count: int, generation: int) -> None:
         """As so many passes over the whole grid, each with its margins filled."""

@@ -63,7 +63,11 @@ class CudaBackend(PackedBackend):
     def share_with_opengl(self, buffer: int) -> SharedBuffer:
         return SharedBuffer(buffer)
 
-    def _batch_class(self) -> type[Batch]:
+    def _batch_class(self, varying: bool) -> type[Batch]:
+        if varying:
+            from gpulife.backends.cuda.varying_batch import CudaVaryingBatch
+
+            return CudaVaryingBatch
         from gpulife.backends.cuda.batch import CudaBatch
 
         return CudaBatch

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulife.backends.batch import BACKGROUND_BIT, FOLD, KEYS, Batch, Measures
-from gpulife.backends.cuda.device import Device, Kernel
+from gpulife.backends.cuda.device import Device, Kernel, Launch
 from gpulife.backends.cuda.records import BATCH_JOB
 from gpulife.backends.packed.layout import RECORD
 from gpulife.backends.words import Array
@@ -93,7 +93,7 @@ class CudaBatch(Batch):
         return shape_for(self.stencil, self.topology)
 
     @cached_property
-    def _record(self) -> np.ndarray:
+    def record(self) -> np.ndarray:
         """A universe's plain words as a grid of one phase, so that a grid's kernels can take them."""
         _, planes, rows, words = self.cells.shape
         sizes = 2 * words, rows, 2 * words * rows, 2 * words * rows
@@ -124,10 +124,13 @@ class CudaBatch(Batch):
         lanes = max(universes * self._shape.parts, 512 * self.machine.multiprocessors)
         return int(_LAUNCH_SECONDS * self.machine.operation_rate / (32 * lanes * self._shape.operations))
 
-    def _advance(self, chosen: Array, parity: int, generations: int, slot: int) -> None:
+    def launch(self, chosen: Array, parity: int, generations: int, slot: int) -> Launch:
         job = np.array([(len(self.cells), len(chosen), parity, generations, slot)], BATCH_JOB)
         arguments = self.cells, self.masks, self.fingerprints, chosen, job
-        self.machine.run([self._kernel.bind(len(chosen) * self._shape.parts, *arguments)])
+        return self._kernel.bind(len(chosen) * self._shape.parts, *arguments)
+
+    def _advance(self, chosen: Array, generation: int, generations: int, slot: int) -> None:
+        self.machine.run([self.launch(chosen, generation % 2, generations, slot)])
         self.machine.synchronize()  # so that Ctrl-C never waits for a queue
 
     def fill_soups(self, seeds: Array, thresholds: Array) -> None:
@@ -136,7 +139,7 @@ class CudaBatch(Batch):
     def _over_universes(self, kernel: str, *arguments: Any) -> None:
         count = len(self.cells)
         self.machine.launch_grid_stride(
-            "storage.cu", kernel, 32 * count, self.cells, self._record, count, *arguments
+            "storage.cu", kernel, 32 * count, self.cells, self.record, count, *arguments
         )
 
     def find_cycles(self, chosen: Array, generation: int, longest: int) -> None:

@@ -21,9 +21,10 @@ _CONSTANTS = {"SELECT": SELECT, "KEEP": KEEP, "FLIP": FLIP} | {
 _SECTOR_BYTES = 64  # the least that device memory reads or writes
 
 
-def draw_variant(digits: int, action: int, planes: int) -> str:
+def draw_variant(digits: int, action: int, planes: int, in_batch: bool = False) -> str:
     """The file "variant.cuh"."""
-    return declaration(_CONSTANTS | {"DIGITS": digits, "ACTION": action, "PLANES": planes})
+    own = {"DIGITS": digits, "ACTION": action, "PLANES": planes, "IN_BATCH": in_batch}
+    return declaration(_CONSTANTS | own)
 
 
 class VaryingStepper(CudaStepper, shared.VaryingStepper):
@@ -44,7 +45,8 @@ class VaryingStepper(CudaStepper, shared.VaryingStepper):
         kernel, layout = self._kernel(draw), self.layout
         blocks = (len(rows) // draws.BLOCK_ROWS + 2) * layout.bundles
         records = layout.record, self.moment, draw.record(layout, rows), self._limits[draw.stream]
-        return kernel.bind(min(blocks, 32 * self.machine.resident_warps(kernel)), source, target, *records)
+        threads = min(blocks, 32 * self.machine.resident_warps(kernel))
+        return kernel.bind(threads, source, target, *records, self.no_changes.changed, 1)
 
     def launches(
         self, source: Array, target: Array, rows: range, depth: int, generation: int, changes: Changes | None

@@ -32,9 +32,10 @@ class PackedBackend(Backend):
         grid.is_trial = True
         return grid
 
-    def batch_class(self) -> type[Batch] | None:
-        found = self._batch_class()
-        return found if self.trusts("batches", partial(self_check.try_batches, self, found)) else None
+    def batch_class(self, varying: bool = False) -> type[Batch] | None:
+        found = self._batch_class(varying)
+        trial = partial(self_check.try_varying_batches if varying else self_check.try_batches, self, found)
+        return found if self.trusts("batches" + " under rules that vary" * varying, trial) else None
 
     def pair_counter(self) -> PairCounter:
         self.require("observables", partial(self_check.try_pairs, self))
@@ -44,4 +45,4 @@ class PackedBackend(Backend):
     def count_pairs(self, block: Array, pairs: Array, masks: Array, rows: int, band: int) -> Array: ...
 
     @abstractmethod
-    def _batch_class(self) -> type[Batch]: ...
+    def _batch_class(self, varying: bool) -> type[Batch]: ...

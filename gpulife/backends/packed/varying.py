@@ -72,6 +72,14 @@ def draws_of(rule: Rule) -> tuple[list[Draw], list[Draw]]:
     ], []
 
 
+def stacked_limits(draws: list[Draw]) -> np.ndarray:
+    """A row for each draw."""
+    limits = np.zeros((len(draws), max([1, *(len(draw.recipe.limits) for draw in draws)])), np.uint32)
+    for row, draw in zip(limits, draws, strict=True):
+        row[: len(draw.recipe.limits)] = draw.recipe.limits
+    return limits
+
+
 class VaryingStepper(Stepper):
     def __init__(self, machine: Any, rule: Rule, topology: Topology, rows: range) -> None:
         self.turns = [choose_stepper(machine, turn, topology, rows, fuses=False) for turn in rule.turns]

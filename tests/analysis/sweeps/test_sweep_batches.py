@@ -60,8 +60,26 @@ def test_universes_too_large_for_registers_match(fast_backend):
 
 
 @pytest.mark.parametrize(
-    ("rule", "size"), [("23/3;35/3@0,0,4,4", "9x9"), ("B3/S23:T9+2,9", None), ("B3/S23", "33000x2")]
+    ("rule", "size"),
+    [("B3/S23~update=0.9", "20x20"), ("B3/S23~update=0.3~noise=0.999:P70,19", None), ("Critters:P6,4", None)],
 )
+def test_rules_that_vary_match_the_reference(fast_backend, monkeypatch, rule, size):
+    check_varying(fast_backend, monkeypatch, rule, size)
+
+
+@pytest.mark.parametrize("rule", ["ForestFire~growth=0", "Life|HighLife~update=0.9", "23/3;35/3@0,0,4,4"])
+def test_more_that_vary_and_settle(monkeypatch, rule):
+    check_varying("cpu", monkeypatch, rule, "9x9")
+
+
+def check_varying(backend, monkeypatch, rule, size):
+    options = [{"seeds": [2**64 - 1, *range(8)], "generations": 70}, {"generations": 40, "every": 13}]
+    expected = [rows("numpy", rule, size, **each) for each in options]
+    monkeypatch.setattr(running, "follow", None)
+    assert [rows(backend, rule, size, **each) for each in options] == expected
+
+
+@pytest.mark.parametrize(("rule", "size"), [("B3/S23:T9+2,9", None), ("B3/S23", "33000x2")])
 def test_what_no_batch_takes_still_matches(fast_backend, rule, size):
     assert rows(fast_backend, rule, size, 12) == reference(rule, size, 12)
 

@@ -32,7 +32,10 @@ def test_every_kernel_compiles(architecture):
     for source in [
         *map(kernel_source, WITHOUT_VARIANTS),
         kernel_source("sparse_plane.cu", plane_variant(parse_rule("345/2/4"))),
-        *(kernel_source("draws.cu", draw_variant(7 * (action > 0), action, 2)) for action in range(3)),
+        *(
+            kernel_source("draws.cu", draw_variant(7 * (action > 0), action, 2, action == 2))
+            for action in range(3)
+        ),
         *(kernel_source("step.cu", text) for text in variants[::2]),
         kernel_source("windows.cu", window_constants(16) + variants[1]),
         kernel_source("windows.cu", window_constants(64) + variants[2]),

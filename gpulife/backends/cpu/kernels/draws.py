@@ -20,12 +20,13 @@ from gpulife.backends.draws import (
     philox,
     sfc32,
 )
-from gpulife.backends.intrinsics import operation, pointer
+from gpulife.backends.hashing import ALL
+from gpulife.backends.intrinsics import address_of, interleaved, operation, pointer, recast
 from gpulife.backends.packed.varying import FLIP, KEEP
 from gpulife.circuit.emit.llvm import I32, I64, Value, counted_loop
 from gpulife.jit import helper, kernel
 
-U32 = np.uint32
+U32, U64 = np.uint32, np.uint64
 
 _PATCH = 64  # blocks at most, so that their picks stay in the first-level cache
 _LANES = 16  # counters at a time: enough that their multiplications overlap, even in the widest vectors
@@ -33,7 +34,8 @@ _ROOM = _PATCH + _LANES  # for a number for each block, in whole vectors
 _WORDS, _PRODUCTS = ir.VectorType(I32, _LANES), ir.VectorType(I64, _LANES)
 
 # What the calls for a patch share: the last three words of its first counter, and the two of the key.
-Shared = tuple[int, int, int, int, int]
+# In a batch, the key is instead the address of a seed for each of its rows.
+Shared = tuple[int, ...]
 
 
 def _multiply(words: Value, factor: int) -> tuple[Value, Value]:
@@ -47,11 +49,17 @@ def _spread(number: Value) -> Value:
 
 def _random_words(places: Value, first: Value, shared: list[Value], call: Value) -> list[Value]:
     """A place is 128 times its row of blocks in the patch, plus what it adds to `first`."""
-    row, generation, tag, low_key, high_key = map(_spread, [*shared[:2], shared[2] + call, *shared[3:]])
+    row, generation, tag = map(_spread, [*shared[:2], shared[2] + call])
     own = places.load(_WORDS)
-    return philox(
-        (own & 127) + _spread(first), (own >> 7) + row, generation, tag, low_key, high_key, _multiply
-    )
+    if len(shared) == 5:
+        row, keys = row + (own >> 7), [*map(_spread, shared[3:])]
+    else:
+        seeds = Value(own.build, _PRODUCTS(0))
+        for lane in range(_LANES):
+            seed = shared[3].pointer(I64) + ((places + lane).load(I32) >> 7)
+            seeds = seeds.apply("insert_element", seeds, seed.load(I64), I32(lane))
+        keys = [seeds.cast(_WORDS, "trunc"), (seeds >> 32).cast(_WORDS, "trunc")]
+    return philox((own & 127) + _spread(first), row, generation, tag, keys[0], keys[1], _multiply)
 
 
 @operation(
@@ -210,3 +218,44 @@ def apply_draw(
                 own[0] = 0
             if not job.is_sparse and not job.digits:
                 picks[:] = 0
+
+
+@kernel
+def draw_for_each(
+    source: Any, target: Any, width: int, seeds: Any, generation: int, jobs: Any, limits: Any
+) -> None:
+    """The same for up to a patch of universes in plain words. A patch has one block of each, as its rows."""
+    job, (count, planes, rows, words) = jobs[0], target.shape
+    pitch = -(-2 * count // _LANES) * _LANES
+    picks, work = np.zeros(BLOCK_ROWS * pitch, U32), np.zeros(9 * _ROOM, U32)
+    places, word_places = pointer(work, 6 * _ROOM), pointer(work, 7 * _ROOM)
+    events, plain = np.empty(count * len(limits) + EVENTS_A_CALL, U32), np.empty(count * rows * words, U64)
+    for y in range(count):
+        places[y], word_places[2 * y], word_places[2 * y + 1] = 128 * y, 128 * y, 128 * y + 1
+    tag, one = (generation >> 32 << 10) + 16 * job.stream, np.int64(1)
+    for down in range(-(-rows // BLOCK_ROWS)):
+        shared = down, generation, tag, address_of(seeds, 0)
+        for x in range(words):
+            for i in range(0, 2 * count if job.digits else 0, _LANES):
+                digits = job.digits, job.threshold, pitch
+                _pick_by_digits(pointer(word_places, i), 2 * x, shared, digits, pointer(picks, i))
+            for event in events[: _find_events(shared, limits, x, count, places, work, events)]:
+                picks[U32(_pick_at(_word_of(event), one, pitch))] |= 1 << (event >> 5 & 31)
+            pairs, inside = pointer(picks, 0), ALL >> U64(-width % 64 * (x == words - 1))
+            for i in range(len(picks) // 2):
+                pairs[2 * i], pairs[2 * i + 1] = interleaved((pairs[2 * i], pairs[2 * i + 1]))
+            outside = ~inside * U64(job.inverted)  # so that no cell there is picked
+            for y in range(count):
+                into, own = (
+                    pointer(plain, (y * rows + BLOCK_ROWS * down) * words + x),
+                    recast(pointer(picks, 2 * y), U64(0)),
+                )
+                for row in range(min(BLOCK_ROWS, rows - BLOCK_ROWS * down)):
+                    into[row * words] = own[row * (pitch >> 1)] & inside | outside
+            if not job.digits:
+                picks[:] = 0
+    size = 2 * rows * words
+    for y in range(count):
+        start = (y * planes + job.first_plane) * rows * words
+        old, new = recast(pointer(source, start), U32(0)), recast(pointer(target, start), U32(0))
+        _act(old, new, size, job, recast(pointer(plain, y * rows * words), U32(0)), size)
