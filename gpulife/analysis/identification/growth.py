@@ -22,12 +22,12 @@ class Growth(NamedTuple):
     shift: tuple[int, int] | None  # of the engine, in a period
 
 
-def population_period(populations: Sequence[int]) -> int | None:
-    """The least period in which these evenly spaced samples always gain the same; they must span three."""
+def population_period(populations: Sequence[int], longest: int) -> int | None:
+    """The least period, up to `longest`, in which these evenly spaced samples always gain the same."""
     counts = np.array(populations)
-    for period in range(1, len(counts) // 3 + 1):
-        gains = counts[period:] - counts[:-period]
-        if gains[0] > 0 and (gains == gains[0]).all():
+    for period in (1 + np.flatnonzero(counts[1 : longest + 1] > counts[0])).tolist():
+        gain = counts[period] - counts[0]
+        if counts[-1] - counts[-1 - period] == gain and (counts[period:] - counts[:-period] == gain).all():
             return period
     return None
 

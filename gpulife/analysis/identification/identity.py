@@ -23,6 +23,8 @@ from gpulife.universe import Universe
 _LARGEST_BOX = 1 << 28  # cells; with no limit given, the search ends when the pattern has spread this far
 _WINDOW_CELLS = 1 << 33  # the most that are counted in one search for growth
 _FUSED = 24  # generations between counts, in units of this, where every one would be too many
+_SAMPLES_TO_REFUTE = 16  # a period of growth
+_WIDEST_OBJECT = 256  # cells; a census would find no wider ship
 _LONGEST_CYCLE = 20_000  # generations; the phases of a longer period are not gone through
 _APGCODE_CELLS = 1 << 24  # the most, over all phases, that are worth spelling out
 
@@ -122,11 +124,16 @@ def _follow(universe: Universe, limit: int | None) -> Settled | Identity:
             samples = span // stride
         populations.append(live_cells(universe).population)
         count_at += stride
-        if len(populations) < samples:
+        # The samples must span three periods, but soon after the first third most have ruled out all.
+        longest, left = samples // 3, samples - len(populations)
+        if left > 0 and len(populations) != longest + _SAMPLES_TO_REFUTE:
             continue
-        if period := population_period(populations):
+        if period := population_period(populations, longest):
+            if left > 0:
+                continue
             kind, period, shift = growth_of(universe, period * stride)
             return Identity(kind, elapsed, populations[-1], period, shift)
+        count_at, elapsed = count_at + max(left, 0) * stride, elapsed + max(left, 0) * stride
         populations, count_at = [], (count_at + elapsed // 8) // _FUSED * _FUSED
 
 
@@ -179,12 +186,15 @@ def identify(universe: Universe, limit: int | None = None) -> Identity:
     generations, population = settled.generation - start, live.population
     if not live.space.box.trimmed().rows or not live.space.box.columns:
         return Identity("dies" if generations else "empty", generations, population)
+    is_one_giant = not generations and settled.escaping == 1 and max(universe.shape) > _WIDEST_OBJECT
+    if is_one_giant and (found := _periodic(universe, settled)):
+        return found
     objects = census(universe) if has_objects(universe.space.rule) else None
     # A ship that circles a torus makes the grid periodic, but nobody would call that an oscillator.
     # With no seam to cross, a ship that never leaves is part of one, as in a glider loop.
     has_ships = objects and any(code.startswith("xq") for code in objects.counts)
     circles = has_ships and not settled.escaping and any(universe.topology.shape)
-    if not generations and not circles and (found := _periodic(universe, settled)):
+    if not (generations or circles or is_one_giant) and (found := _periodic(universe, settled)):
         whole = objects and not objects.active_cells and not objects.uncounted_cells
         return replace(found, census=objects if whole else None)
     if objects and settled.escaping and objects.active_cells:
