@@ -82,6 +82,7 @@ def has_real_gpu():
 def _forget_the_driver():
     for found in availability._setup_problem, availability._kernel_problem, availability.gpu_count:
         found.cache_clear()
+    availability.why_not_for_small_jobs.cache_clear()
 
 
 @pytest.fixture(autouse=True)

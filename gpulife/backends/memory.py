@@ -19,7 +19,7 @@ CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 # The file that holds a limit, by controller. Version 2 of cgroups names none.
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 _SPARE_ADDRESSES = 2**28
-_ALWAYS_FITS = 2**24  # bytes that are not worth the time of asking
+ALWAYS_FITS = 2**24  # bytes that are not worth the time of asking
 
 
 @cache
@@ -92,7 +92,7 @@ def require_room(topology: Topology, bytes_for: Callable[[Topology], int], free:
 
 def require_result_room(size: int, remedy: str, free: Callable[[], int] = free_host_memory) -> None:
     """Raise GridTooLarge unless a result of so many bytes fits."""
-    if size > _ALWAYS_FITS and size > (left := free()):
+    if size > ALWAYS_FITS and size > (left := free()):
         raise GridTooLarge(
             f"the result needs {size / 10**9:,.1f} GB, but {left / 10**9:,.1f} GB are free: {remedy}"
         )

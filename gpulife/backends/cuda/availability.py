@@ -54,6 +54,7 @@ def cuda_problem() -> str | None:
     return _setup_problem() or _kernel_problem()
 
 
+@cache
 def why_not_for_small_jobs() -> str:
     """Found without waking the driver, which can take longer than the job."""
     return "a grid this small is faster there" if driver_library() else NO_DRIVER

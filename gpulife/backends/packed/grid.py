@@ -13,7 +13,7 @@ from gpulife.backends import self_check
 from gpulife.backends.base import KernelMismatch, Trial
 from gpulife.backends.grid import Grid
 from gpulife.backends.hashing import ALL, ONE, density_threshold
-from gpulife.backends.memory import require_room
+from gpulife.backends.memory import ALWAYS_FITS, require_room
 from gpulife.backends.packed.choice import choose_stepper
 from gpulife.backends.packed.layout import Layout
 from gpulife.backends.packed.margins import Gather, Wrap, plan_margins
@@ -73,11 +73,12 @@ class PackedGrid(Grid):
             tracking = self._is_worth_tracking(topology) * bytes_to_track(layout, stepper.tile_width)
             return 2 * 4 * layout.size + tracking
 
-        free, where = self.machine.free_memory(), self.machine.memory_name
-        if ranks.size > 1:
-            free //= ranks.neighbours if self.xp is np else 1
-            where += f", for the share of one rank in {ranks.size},"
-        require_room(topology, bytes_for, free, where)
+        if bytes_for(topology) > ALWAYS_FITS or self.xp is not np:
+            free, where = self.machine.free_memory(), self.machine.memory_name
+            if ranks.size > 1:
+                free //= ranks.neighbours if self.xp is np else 1
+                where += f", for the share of one rank in {ranks.size},"
+            require_room(topology, bytes_for, free, where)
         self._adopt(stepper)
         self._is_trackable = self._is_worth_tracking(topology)
         self.cells, self.spare = (self.machine.allocate(self.layout.size) for _ in range(2))
