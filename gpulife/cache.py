@@ -86,6 +86,7 @@ def engine_hash() -> str:
         KERNELS,
         PACKAGE / "backends",
         PACKAGE / "circuit",
+        PACKAGE / "jit",
         PACKAGE / "rules",
         PACKAGE / "space" / "tree",
     )

@@ -82,6 +82,15 @@ def test_numba_makes_damaged_code_again_and_survives_a_full_disk(tmp_path):
     assert run() == ["15", "0"]
 
 
+def test_a_kernel_that_is_loaded_for_another_can_be_called_too(tmp_path):
+    script = tmp_path / "source" / "script.py"
+    script.parent.mkdir()
+    caller = "import sys\nif sys.argv[1:]: print(kernel(lambda x: triple(x) + 1)(2))\nprint(triple"
+    script.write_text(KERNEL.replace("print(triple", caller))
+    runs = [python(script, *more, NUMBA_CACHE_DIR=str(tmp_path / "numba")) for more in ([], ["both"])]
+    assert runs == [["15", "0"], ["7", "15", "1"]]
+
+
 def test_a_change_to_the_rules_leaves_no_stale_circuit(folder, tmp_path):
     copy = tmp_path / "copy"
     shutil.copytree(PACKAGE, copy / "gpulife", ignore=shutil.ignore_patterns("__pycache__", "kernels"))

@@ -61,7 +61,8 @@ def live_cells(counter: Words, threshold: Words) -> Words:
 
 def draw_states(counter: Words, alive: Words, highest: int, planes: Words) -> None:
     """Give each live cell a state from 1 to `highest`, by drawing again until it is in range."""
-    planes[:] = 0
+    for plane in range(len(planes)):
+        planes[plane] = 0
     if highest == 1:
         planes[0] = alive
         return

@@ -55,6 +55,25 @@ def recast(_: Any, address: Value, example: Value) -> Value:
     return address.pointer(example.type)
 
 
+@intrinsic
+def on_stack(_: Any, count: Any, example: Any) -> Any:
+    """A few kilobytes of numbers like the example, until the kernel returns. Never call it in a loop.
+
+    It compiles in no time, where `np.empty` takes a tenth of a second.
+    """
+
+    def generate(context: Any, build: Any, chosen: Any, arguments: Any) -> Any:
+        from numba.np.arrayobj import populate_array  # slow to import, and only compiling needs it
+
+        array, kind = context.make_array(chosen.return_type)(context, build), arguments[1].type
+        size = I64(context.get_abi_sizeof(kind))
+        data = build.alloca(kind, arguments[0])
+        populate_array(array, data, arguments[:1], [size], size, None)
+        return array._getvalue()
+
+    return types.Array(example, 1, "C")(types.int64, example), generate
+
+
 def _shuffled(words: list[Value], backwards: bool) -> list[Value]:
     # Bits are swapped between narrow words, not within a wide one, so that a vector holds many at once.
     count, bits = len(words), words[0].type.width

@@ -7,20 +7,19 @@ The helpers that draw, hash and count a stretch of words serve batches too.
 from typing import Any
 
 import numpy as np
-from numba.extending import overload, register_jitable
+from numba.extending import overload
 
 from gpulife.backends import hashing
 from gpulife.backends.hashing import ALL, ONE, draw_states, live_cells, position_key, word_hash
-from gpulife.backends.intrinsics import interleaved, pointer, popcount, recast, separated
-from gpulife.jit import helper, kernel
+from gpulife.backends.intrinsics import interleaved, on_stack, pointer, popcount, recast, separated
+from gpulife.jit import also_helpers, helper, kernel
 
 U16, U32, U64 = np.uint16, np.uint32, np.uint64
 
-for _function in (hashing.mix, position_key, word_hash, live_cells, draw_states):
-    register_jitable(forceinline=True)(_function)
+also_helpers(hashing.mix, position_key, word_hash, live_cells, draw_states)
 
 
-@overload(hashing.any_set, strict=False)
+@overload(hashing.any_set, strict=False, inline="always")
 def _any_set(words: Any) -> Any:
     return lambda words: words != 0
 
@@ -146,7 +145,7 @@ def count_cells(
 def fill_soup(task: int, tasks: int, cells: Any, record: Any, soup: tuple[Any, Any, int]) -> None:
     layout = record[0]
     words = (layout.width + 63) // 64
-    plain, states = np.empty(layout.planes * _STRETCH, U64), np.empty(layout.planes, U64)
+    plain, states = on_stack(layout.planes * _STRETCH, ONE), on_stack(layout.planes, ONE)
     first_row = layout.first_row
     for row in task_rows(task, tasks, layout.rows):
         for word in range(0, words, _STRETCH):
@@ -160,7 +159,7 @@ def fill_soup(task: int, tasks: int, cells: Any, record: Any, soup: tuple[Any, A
 @kernel
 def digest(task: int, tasks: int, cells: Any, record: Any) -> Any:
     layout = record[0]
-    words, plain, total = (layout.width + 63) // 64, np.empty(_STRETCH, U64), U64(0)
+    words, plain, total = (layout.width + 63) // 64, on_stack(_STRETCH, ONE), U64(0)
     for row in task_rows(task, tasks, layout.rows):
         for plane in range(layout.planes):
             for word in range(0, words, _STRETCH):
@@ -173,7 +172,9 @@ def digest(task: int, tasks: int, cells: Any, record: Any) -> Any:
 
 @kernel
 def count(task: int, tasks: int, cells: Any, other: Any, compares: bool, record: Any, row_mask: Any) -> int:
-    layout, merged, total = record[0], np.zeros(_STRETCH, U32), 0
+    layout, merged, total = record[0], on_stack(_STRETCH, U32(0)), 0
+    for i in range(_STRETCH):
+        merged[i] = 0
     planes, apart = layout.planes, layout.plane_size
     for row in task_rows(task, tasks, layout.rows):
         first = row_offset(layout, np.int64(0), row)

@@ -15,7 +15,7 @@ from gpulife.backends.cpu.kernels.cutting import Cut, Tile, tile_of
 from gpulife.backends.cpu.kernels.storage import last_bundle_mask
 from gpulife.backends.intrinsics import address_of, call, pointer, prefetch
 from gpulife.backends.packed.layout import record_type
-from gpulife.jit import helper, inlined, kernel
+from gpulife.jit import helper, kernel
 
 U32 = np.uint32
 
@@ -115,7 +115,7 @@ def _touches_dead_edge(layout: Any, job: Any, tile: Tile) -> bool:
     return job.dead_edge_height > 0 and (at_side or not is_clear)
 
 
-@inlined
+@helper
 def _step_tile(source: Any, target: Any, scratch: Any, layout: Any, job: Any, tile: Tile) -> None:
     depth, phases = job.depth, layout.phases
     corner = layout.origin + (tile.top - depth) * layout.row_size + tile.left - 1
