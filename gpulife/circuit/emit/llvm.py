@@ -103,6 +103,13 @@ def _one_instruction(gates: GateSet, gate: Gate, inputs: list[Value], dying: lis
             name = max(forms, key=lambda name: dying[forms[name][0]])
             first, *others = (inputs[number] for number in forms[name])
             return first.assembly(f"{name} $0.16b, $2.16b, $3.16b", "=w,0,w,w", *others)
+        # LLVM would regroup chains of exclusive ors, and so add a seventh to Life's gates.
+        case ("xor", ("xor", int(a), int(b)), int(c)) if gates == NEON_SHA3:
+            return inputs[a].call("llvm.aarch64.crypto.eor3u.v4i32", inputs[b], inputs[c])
+        case ("not", ("xor", int(a), int(b))) if gates == NEON_SHA3:
+            return inputs[a].call("llvm.aarch64.crypto.eor3u.v4i32", inputs[b], inputs[a].like(-1))
+        case ("xor", int(a), ("and", int(b), ("not", int(c)))) if gates == NEON_SHA3:
+            return inputs[a].call("llvm.aarch64.crypto.bcaxu.v4i32", inputs[b], inputs[c])
     return None
 
 

@@ -28,7 +28,7 @@ _ORN = ("or", 0, ("not", 1))
 _BSL = ("or", ("and", 0, 1), ("and", ("not", 0), 2))
 _EOR3 = ("xor", ("xor", 0, 1), 2)
 _BCAX = ("xor", 0, ("and", 1, ("not", 2)))
-_XNOR = ("not", ("xor", 0, 1))  # EOR3 with a register of ones, which LLVM uses inside a loop
+_XNOR = ("not", ("xor", 0, 1))  # EOR3 with a register of ones
 _WITH_SHA3 = (*_BASIC, _ORN, _BSL, _EOR3, _BCAX, _XNOR)
 
 
