@@ -18,9 +18,9 @@ from gpulife.text import counted
 
 _DEPTH = 48
 _TRACKED_DEPTH = 12  # the deepest multiple of 6 that cannot cross a narrow tile
-_SCRATCH_ROW_WORDS = 256
-_CACHED_WORDS = 2**12  # in each buffer of a chunk of rows, so that both stay in the first-level cache
-_TALLEST_TILE = 2048
+_SCRATCH_ROWS, _SCRATCH_ROW_WORDS = 256, 256
+_CACHED_WORDS = 5120  # in each buffer of a chunk of rows, so that both stay in the first-level cache
+_TALLEST_TILE = 8192
 _GATES_A_MOVE = 10  # what it costs to take a word from the grid and put it back
 _LARGE_CIRCUIT = 40  # gates, from which shifts are too small a share for more phases to pay
 
@@ -129,7 +129,8 @@ class CircuitStepper(Stepper):
             tile_rows, tile_bundles = self._dense_tile(len(rows), depth, threads_for(work))
         cut = Cut.of(depth, rows, bundles, unit, tile_rows, tile_bundles)
         chunk_rows = 2 * max(8, _CACHED_WORDS // (2 * self.planes * layout.phases * (tile_bundles + 2)))
-        code = self._sweep(depth > 1), lanes, self.planes, self.scratch_pitch, chunk_rows
+        scratch = self.scratch_pitch, _SCRATCH_ROWS + chunk_rows, chunk_rows
+        code = self._sweep(depth > 1), lanes, self.planes, *scratch
         job = *cut, *code, self._is_ring(self.phases), *self.edges(generation)
         kernel = tiles.step_once_awake if tracked else tiles.step_once if depth == 1 else tiles.step_fused
         return partial(run_tiles, kernel, cut.tiles, work, (layout.record, np.array([job], tiles.JOB)))

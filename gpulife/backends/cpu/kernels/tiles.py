@@ -21,7 +21,7 @@ U32 = np.uint32
 
 JOB = record_type(
     *Cut._fields,
-    *("sweep", "lanes", "planes", "scratch_pitch", "chunk_rows"),
+    *("sweep", "lanes", "planes", "scratch_pitch", "scratch_rows", "chunk_rows"),
     "ring",  # whether a whole row is whole bundles, joined end to end
     *("dead_edge_height", "background", "next_background"),  # Stepper.edges
 )
@@ -130,10 +130,19 @@ def _step_tile(source: Any, target: Any, scratch: Any, layout: Any, job: Any, ti
     # The buffers of even and odd generations. Their first stepped words start a cache line, and lie half a
     # page apart, so that a row and its next generation do not compete for the same cache sets.
     even = pointer(scratch, _LINE + -(address_of(scratch, 0) // 4) % _LINE - skipped)
-    odd = pointer(even, (frame.rows * row_size + 1023) // 1024 * 1024 + 512)
+    odd = pointer(even, (job.scratch_rows * row_size + 1023) // 1024 * 1024 + 512)
+    first_held = 0  # the row at the top of scratch memory. The pointers are to where row 0 would be.
 
     for chunk in range(0, frame.rows, job.chunk_rows):
         end = min(frame.rows, chunk + job.chunk_rows)
+        if end - first_held > job.scratch_rows:
+            # The rows still needed move to the top, so that scratch memory stays in the second-level cache.
+            top, first_held = first_held * row_size, chunk - depth - 1
+            done = first_held * row_size - top
+            for buffer in even, odd:
+                for word in range(top, top + (depth + 1) * row_size):
+                    buffer[word] = buffer[word + done]
+            even, odd = pointer(even, -done), pointer(odd, -done)
         _copy_rows(source, even, layout, job, frame, range(chunk, end), back=False)
         # Each generation asks for a share of the next chunk, which then arrives from memory at no cost.
         ahead, share = end * phases, -(-job.chunk_rows * phases // depth)
@@ -165,7 +174,7 @@ def _step_tile(source: Any, target: Any, scratch: Any, layout: Any, job: Any, ti
 @kernel
 def step_fused(task: int, tasks: int, source: Any, target: Any, record: Any, jobs: Any) -> None:
     layout, job = record[0], jobs[0]
-    buffer_size = (job.tile_rows + 2 * job.depth) * job.planes * layout.phases * job.scratch_pitch
+    buffer_size = job.scratch_rows * job.planes * layout.phases * job.scratch_pitch
     scratch = np.empty(2 * buffer_size + 2048, U32)
     for number in range(task, job.tiles, tasks):
         _step_tile(source, target, scratch, layout, job, tile_of(job, number))
