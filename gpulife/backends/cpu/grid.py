@@ -116,6 +116,12 @@ class CpuGrid(PackedGrid):
         stepper: Any = self.stepper
         if depth > stepper.deepest:
             stepper.advance_many(self.cells, self.spare, self._margins(1), depth, self.generation)
+        elif changes and stepper.deepest > 1 and isinstance(plan := self._margins(depth), Wrap):
+            # In old ash, filling every margin would be most of a pass.
+            background, awake = self.rule.background(self.generation), self.bitmaps.awake_cells
+            arguments = self.cells, self.layout.record, *plan, background, awake
+            parallel_for(margins.wrap_near_awake, len(awake), len(self.rows), *arguments)
+            stepper.advance(self.cells, self.spare, self.layout.span, depth, self.generation, changes)
         else:
             super()._pass(depth, changes)
 

@@ -39,7 +39,10 @@ def spread_marks(task: int, tasks: int, changed: Any, awake: Any, record: Any, o
                 upper = pointer(leftmost, (offset >> 6) * spread.pitch)
                 for column in range(len(nearby)):
                     nearby[column] |= upper[column] | upper[column + spread.pitch]
+        anywhere = U64(0)
         for column in range(len(nearby)):
+            anywhere |= nearby[column]
+        for column in range(len(nearby) if anywhere else 0):
             if nearby[column]:
                 woken = U64(0)
                 for offset in offsets:

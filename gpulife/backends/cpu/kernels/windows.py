@@ -258,11 +258,14 @@ def step_windows(
         grids = pointer(source, 0), pointer(target, 0)
         awake = pointer(bitmaps[0], _entry(layout, tile, np.int64(0)))
         piece = ~U64(0) >> U64(TILES_A_BAND - min(job.piece_tiles, end - tile)) << U64(tile % TILES_A_BAND)
+        anywhere = U64(0)
         for column in range(columns):
             left[column] = awake[column] & piece
+            anywhere |= awake[column] & piece
         for column in range(columns, len(left)):
             left[column] = 0
-        count = _list_band(job, tile // TILES_A_BAND, pointer(left, 0), columns, windows, count)
+        if anywhere:
+            count = _list_band(job, tile // TILES_A_BAND, pointer(left, 0), columns, windows, count)
         if count >= at_once or tile + stride >= end:
             for first in range(0, count, at_once):
                 _sort(pointer(windows, first), min(at_once, count - first), pointer(ordered, first), places)
