@@ -82,6 +82,16 @@ def test_gliders_cross_seams_strips_and_bands(fast_backend, grid, width, height)
     assert_skipping_is_exact(fast_backend, grid, width, height, 1, [144, 0, 48, 5, 48, -1, 35, -3, 47, 24])
 
 
+@pytest.mark.parametrize("width", [128, 129])
+def test_a_glider_crosses_a_side_between_sleeping_bands(width):
+    cells = np.zeros((2100, width), np.uint8)
+    cells[1005:1008, -22:-19], cells[1040:1042, 10:12] = GLIDER, BLOCK
+    fast, reference = tracked(cells, "B3/S23", "cpu"), Universe.from_array(cells, backend="numpy")
+    for universe in (fast, reference):
+        universe.step(168)
+    np.testing.assert_array_equal(fast.to_numpy(), reference.to_numpy())
+
+
 def test_gliders_cross_the_seams_of_a_sphere(fast_backend):
     assert_skipping_is_exact(fast_backend, "S{}", 150, 150, 1, [70, 0, 50])
 
