@@ -268,6 +268,8 @@ def test_threads_and_patches_make_the_same_draws(size, monkeypatch):
         "Tron:P70,34",
         "Critters~noise=0.001",
         "Life;Seeds@3,3,20,20~update=0.5",
+        "R2,C0,M1,S6..11,B0..9,NM:P70,34",
+        "B3/S23;R2,C0,M1,S6..11,B7..9,NM@9,5,30,20",
     ],
 )
 def test_many_generations_in_one_call_are_those_of_one_at_a_time(rule, monkeypatch):
@@ -275,7 +277,7 @@ def test_many_generations_in_one_call_are_those_of_one_at_a_time(rule, monkeypat
     fast, reference = (soup(rule, 70, 34, backend=name) for name in ("cpu", "numpy"))
     fast.generation = reference.generation = 2**32 - 16
     np.testing.assert_array_equal(stepped(fast, 2, 3, 4, 11, 6), stepped(reference, 26))
-    assert "_call_tables" in vars(fast.space.grid.stepper)
+    assert "_third_buffer" in vars(fast.space.grid.stepper)
     assert fast.step_counting() == reference.step_counting()
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpulife.backends.cpu.kernels import arrays, margins, storage, waking
+from gpulife.backends.cpu.many_passes import ManyPasses
 from gpulife.backends.packed.grid import PackedGrid
 from gpulife.backends.packed.margins import Wrap
 from gpulife.backends.packed.stepper import Changes
@@ -17,7 +18,7 @@ from gpulife.parallel.threads import parallel_for
 # NumPy packs smaller arrays in about a millisecond, which is quicker than loading a kernel for them.
 _LARGE_ARRAY = 1 << 21
 _WORTH_A_LOOK = 12  # generations in a pass, from which searching for empty tiles repays its cost
-_WORTH_A_LOOP = 500  # generations of a rule that varies, whose calls from Python take as long as loading one
+_WORTH_A_LOOP = 500  # generations of a pass each, whose calls from Python take as long as loading one
 
 
 class CpuGrid(PackedGrid):
@@ -101,10 +102,10 @@ class CpuGrid(PackedGrid):
         return samples
 
     def _depth_for(self, generations: int) -> int:
-        stepper: Any = self.stepper
+        stepper = self.stepper
         if (
             generations > 1
-            and self.rule.varies_in_time
+            and isinstance(stepper, ManyPasses)
             and self._generations_asked >= _WORTH_A_LOOP
             and not self._may_track
             and isinstance(self._margins(1), Wrap)

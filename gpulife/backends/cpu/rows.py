@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from gpulife.backends.cpu.kernels import row_tiles
 from gpulife.backends.cpu.kernels.cutting import Cut, run_tiles
 from gpulife.backends.cpu.machine import function_address
+from gpulife.backends.cpu.many_passes import ManyPasses
 from gpulife.backends.packed import rows as shared
 from gpulife.backends.packed.layout import Layout
 from gpulife.backends.packed.stepper import Launch
@@ -23,7 +25,7 @@ _TALLEST_TILE = 512  # rows; a program with many lead rows gets taller tiles, wh
 _LONGEST_TILE = 2e8  # nanoseconds, which keeps Ctrl-C prompt
 
 
-class RowStepper(shared.RowStepper):
+class RowStepper(shared.RowStepper, ManyPasses):
     paired = False
     tracked_width = 1024  # whole vectors on every processor
 
@@ -76,3 +78,11 @@ class RowStepper(shared.RowStepper):
         job = np.array([(*cut, *code)], row_tiles.JOB)
         kernel = row_tiles.step_tiles_awake if tracked else row_tiles.step_tiles
         yield partial(run_tiles, kernel, cut.tiles, work, (layout.record, job))
+
+    @cached_property
+    def _jobs(self) -> np.ndarray:
+        launches: list[Any] = self._launches_for(self.layout.span, tracked=False)
+        return np.concatenate([launch.args[-1][-1] for launch in launches])
+
+    def _take_passes(self, places: tuple[Any, ...], count: int, generation: int) -> None:
+        row_tiles.take_passes(*places, self._jobs, count)

@@ -6,18 +6,15 @@ from typing import Any
 import numpy as np
 
 from gpulife.backends.cpu.circuit import CircuitStepper
+from gpulife.backends.cpu.many_passes import ManyPasses
 from gpulife.backends.draws import BLOCK_ROWS
 from gpulife.backends.packed import varying as shared
-from gpulife.backends.packed.margins import Wrap
 from gpulife.backends.packed.stepper import Changes
 from gpulife.backends.words import Array
 from gpulife.parallel.threads import parallel_for
 
-# In nanoseconds. Past the first, Python's share is small, and other cores can help.
-_LONGEST_PASS_IN_A_CALL, _LONGEST_CALL = 150_000, 4_000_000
 
-
-class VaryingStepper(shared.VaryingStepper):
+class VaryingStepper(shared.VaryingStepper, ManyPasses):
     @cached_property
     def _plans(self) -> dict[range, list[list[tuple[Any, ...]]]]:
         return {}
@@ -46,30 +43,22 @@ class VaryingStepper(shared.VaryingStepper):
 
     # Many passes in one call
 
-    @cached_property
-    def _passes_a_call(self) -> int:
-        work = self.layout.plane_size * self.operations_per_word() / (4 * self.machine.lanes)
-        if work > _LONGEST_PASS_IN_A_CALL or not all(isinstance(each, CircuitStepper) for each in self.turns):
-            return 1
-        return int(_LONGEST_CALL / (work + 1000))
-
     def passes_at_once(self, generation: int, generations: int) -> int:
-        """How many of these generations `advance_many` should take. It never carries into a draw's tag."""
-        return min(generations, self._passes_a_call, 2**32 - generation % 2**32)
+        """They never carry into a draw's tag."""
+        if not all(isinstance(each, CircuitStepper) for each in self.turns):
+            return 1
+        return min(super().passes_at_once(generation, generations), 2**32 - generation % 2**32)
 
     @cached_property
     def _call_tables(self) -> tuple[Array, ...]:
-        """A third buffer, the jobs of three generations from an even one, the draws, and their limits."""
+        """The jobs of three generations from an even one, the draws, and their limits."""
         layout, draws = self.layout, self.before + self.after
         turns = np.concatenate([self.turn(number).job_of_one_generation() for number in range(3)])
         records = np.array([draw.record(layout, layout.span)[0] for draw in draws], shared.DRAW)
-        return self.machine.allocate(layout.size), turns, records, shared.stacked_limits(draws)
+        return turns, records, shared.stacked_limits(draws)
 
-    def advance_many(self, source: Array, target: Array, margins: Wrap, count: int, generation: int) -> None:
-        """As so many passes over the whole grid, each with its margins filled."""
+    def _take_passes(self, places: tuple[Any, ...], count: int, generation: int) -> None:
         from gpulife.backends.cpu.kernels.varying import take_passes
 
-        third, turns, *draws = self._call_tables
-        backgrounds = self.rule.background(generation), self.rule.background(generation + 1)
-        places = (source, target, third), self.layout.record, (*margins, tuple(map(int, backgrounds)))
+        turns, *draws = self._call_tables
         take_passes(*places, turns[generation % 2 :], self.moment, *draws, count)

@@ -96,8 +96,12 @@ class Wide(Rule):
     def background(self, generation: int) -> int:
         if self.states > 2:
             return 0
+        return background_of(*self._empty_and_full_live, generation)
+
+    @cached_property
+    def _empty_and_full_live(self) -> tuple[bool, bool]:
         empty, full = (int(self.weights.sum()) * value for value in self.values[:2])
-        return background_of(contains(self.birth, empty), contains(self.survival, full), generation)
+        return contains(self.birth, empty), contains(self.survival, full)
 
     def anti(self) -> Self | None:
         # Golly reads no negative counts, which the anti-rule of negative weights would need.

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpulife.backends.cpu.kernels.awake import step_awake
 from gpulife.backends.cpu.kernels.cutting import Cut, tile_of
+from gpulife.backends.cpu.kernels.margins import wrap
 from gpulife.backends.intrinsics import address_of, call
 from gpulife.backends.packed.layout import record_type
 from gpulife.jit import kernel
@@ -32,3 +33,15 @@ def step_tiles_awake(
     task: int, tasks: int, source: Any, target: Any, record: Any, jobs: Any, bitmaps: Any
 ) -> None:
     step_awake(step_tiles, task, tasks, source, target, record, jobs, bitmaps)
+
+
+@kernel
+def take_passes(buffers: Any, record: Any, margins: Any, jobs: Any, count: int) -> None:
+    """As many_passes.py describes. A pass takes each of the jobs in turn."""
+    source, zero, one = buffers[0], np.int64(0), np.int64(1)  # Literals would compile each kernel again.
+    for done in range(count):
+        target = buffers[2 - (count - done) % 2]
+        wrap(zero, one, source, record, margins[0], margins[1], margins[2][done % 2])
+        for number in range(len(jobs)):
+            step_tiles(zero, one, source, target, record, jobs[number:])
+        source = target

@@ -15,11 +15,7 @@ from gpulife.jit import kernel
 def take_passes(
     buffers: Any, record: Any, margins: Any, turns: Any, moments: Any, draws: Any, limits: Any, count: int
 ) -> None:
-    """Step from the first buffer, which keeps its cells, to the second, by way of the third.
-
-    `margins` is a plan, and then the backgrounds of the first generation and the next. `turns` has the jobs
-    of those two. Row n of `limits` is for draw n.
-    """
+    """As many_passes.py describes. `turns` has the jobs of two generations, and `limits` a row a draw."""
     source, zero, one = buffers[0], np.int64(0), np.int64(1)  # Literals would compile each kernel again.
     for done in range(count):
         target = buffers[2 - (count - done) % 2]
