@@ -63,6 +63,7 @@ def all_explode_by(batch: Batch, masks: np.ndarray) -> np.ndarray:
     backgrounds = masks >> BACKGROUND_BIT & 1
     words = np.array([[pack(np, seed ^ background, batch.planes) for seed in seeds] for background in (0, 1)])
     batch.begin(xp.asarray(np.repeat(masks, TRIALS)))
+    batch.seeds = xp.zeros(len(batch.cells), np.uint64)  # as a new grid's is
     batch.cells[...] = xp.asarray(words)[xp.asarray(backgrounds)].reshape(batch.cells.shape)
     found = np.zeros(len(masks), np.int64)
     for generation, check in zip((0, *CHECKS), CHECKS, strict=False):

@@ -232,7 +232,7 @@ class _Share:
         if not len(rows) and not len(untried):
             return
         engine = family_engine(self.backend, self.rules, family, members, len(rows))
-        yield from self.try_small_seeds(None if engine and engine.varying else engine, members.start, untried)
+        yield from self.try_small_seeds(engine, members.start, untried)
         topology, generations = self.rules.topology, self.result.generations
         if engine and engine.is_quicker(topology, len(rows), generations):
             remembered = fingerprints_for(self.rules.rule(members.start), generations)
@@ -330,8 +330,9 @@ class _Share:
     def try_small_seeds(self, engine: Engine | None, first_rule: int, members: np.ndarray) -> Iterator[None]:
         if not len(members):
             return
-        arena = arena_for(self.rules.rule(int(members[0])))
-        batch = engine and engine.batch(arena, TRIALS * len(members), CHECKS[-1])
+        rule, batch = self.rules.rule(int(members[0])), None
+        if engine and not rule.region_planes:
+            batch = engine.batch(arena_for(rule), TRIALS * len(members), CHECKS[-1])
         at_once = batch.capacity // TRIALS if batch else 0
         for piece in _pieces(members, at_once or 1):
             if engine and batch and at_once:
