@@ -1,11 +1,14 @@
 """Every fast backend gives the reference's cells."""
 
+from unittest.mock import create_autospec
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gpulife import Universe
+from gpulife.backends.cpu.folding import Fold
 from gpulife.rules.families.lifelike import LifeLike
 
 
@@ -55,6 +58,22 @@ def test_each_topology(fast_backend, rule, grid):
 @pytest.mark.parametrize("size", [(1, 1, 1), (2, 3, 2), (70, 9, 11), (128, 8, 3)], ids=str)
 def test_three_dimensions(fast_backend, size):
     assert_same_history(fast_backend, "3D4..9/5..7", size, [1, 4])
+
+
+@pytest.mark.parametrize(
+    ("rule", "size"),
+    [
+        *((f"B3/S23:{grid}{w},{h}", (w, h)) for grid in "TP" for w, h in SIZES[:13]),
+        *((rule, (131, 67)) for rule in ("345/2/4", "B3/S23;B3/S35@20,10,70,30", "B03/S23:P131,67")),
+        *(("3D4..9/5..7", size) for size in [(1, 1, 1), (2, 3, 2), (70, 9, 11), (128, 8, 16)]),
+    ],
+    ids=str,
+)
+def test_a_folded_grid(monkeypatch, rule, size):
+    monkeypatch.setattr("gpulife.backends.cpu.grid.CpuGrid.worth_folding", -np.inf)
+    monkeypatch.setattr(Fold, "advance", passes := create_autospec(Fold.advance, side_effect=Fold.advance))
+    assert_same_history("cpu", rule, size, [5, 1, 60])
+    assert [call.args[3] for call in passes.mock_calls[-2:]] == [5, 60]
 
 
 counts = st.frozensets(st.integers(0, 8))

@@ -1,9 +1,10 @@
 """Stepping by a rule's circuit on the CPU."""
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
+from gpulife.backends.cpu.folding import Fold
 from gpulife.backends.cpu.kernels import tiles
 from gpulife.backends.cpu.kernels.cutting import Cut, run_tiles
 from gpulife.backends.cpu.machine import Processor, function_address
@@ -39,7 +40,7 @@ class CircuitStepper(Stepper):
         self.stencil, self.gates = stencil, gates_per_cell(stencil)
         self.machine, self.topology = machine, topology
         self.min_bundles, self.planes = machine.lanes, rule.planes + rule.region_planes
-        self.phases = min(2, 4, key=self._row_cost) if fuses and self.gates < _LARGE_CIRCUIT else 2
+        self.phases = min(2, 4, key=self.row_cost) if fuses and self.gates < _LARGE_CIRCUIT else 2
         self.deepest = self.deepest if fuses else 1
         super().__init__(machine, rule, topology, rows)
         # A string of scratch memory is an odd number of vectors, so that strings use different cache sets.
@@ -55,10 +56,18 @@ class CircuitStepper(Stepper):
         bundles, spare_cells = divmod(self.topology.width, 32 * phases)
         return self.topology.is_plain_torus and not spare_cells and bundles >= self.machine.lanes
 
-    def _row_cost(self, phases: int) -> float:
+    def bundle_cost(self, phases: int) -> float:
+        """Vector operations: the gates, a store for each word, and two shifts."""
+        return phases * (self.gates + self.planes) + 4 * self.planes
+
+    def row_cost(self, phases: int) -> float:
         """More phases need fewer shifts, but leave more of a row's last vector empty."""
         bundles = -(-self.topology.width // (32 * phases)) + 2 * (not self._is_ring(phases))
-        return -(-bundles // self.machine.lanes) * (phases * (self.gates + self.planes) + 4 * self.planes)
+        return -(-bundles // self.machine.lanes) * self.bundle_cost(phases)
+
+    @cached_property
+    def fold(self) -> Fold:
+        return Fold(self)
 
     def source_code(self, fused: bool = True) -> str:
         from gpulife.circuit.emit.stencil_llvm import Strides, emit_sweep
@@ -69,7 +78,7 @@ class CircuitStepper(Stepper):
         strides = Strides(string, self.planes * self.phases * string, self.phases * string) if fused else None
         return emit_sweep(schedules, self.machine.lanes, self.machine.gates, strides)
 
-    def _sweep(self, fused: bool) -> int:
+    def sweep(self, fused: bool) -> int:
         if fused not in self._sweeps:
             key = repr((self.stencil, self.phases, fused))
             self._sweeps[fused] = function_address(
@@ -130,7 +139,7 @@ class CircuitStepper(Stepper):
         cut = Cut.of(depth, rows, bundles, unit, tile_rows, tile_bundles)
         chunk_rows = 2 * max(8, _CACHED_WORDS // (2 * self.planes * layout.phases * (tile_bundles + 2)))
         scratch = self.scratch_pitch, _SCRATCH_ROWS + chunk_rows, chunk_rows
-        code = self._sweep(depth > 1), lanes, self.planes, *scratch
+        code = self.sweep(depth > 1), lanes, self.planes, *scratch
         job = *cut, *code, self._is_ring(self.phases), *self.edges(generation)
         kernel = tiles.step_once_awake if tracked else tiles.step_once if depth == 1 else tiles.step_fused
         return partial(run_tiles, kernel, cut.tiles, work, (layout.record, np.array([job], tiles.JOB)))

@@ -1,10 +1,15 @@
 """A packed grid in host memory."""
 
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from gpulife.backends import self_check
+from gpulife.backends.cpu.circuit import CircuitStepper
+from gpulife.backends.cpu.folding import FEWEST_GENERATIONS, Fold
 from gpulife.backends.cpu.kernels import arrays, margins, storage, waking
 from gpulife.backends.cpu.many_passes import ManyPasses
 from gpulife.backends.packed.grid import PackedGrid
@@ -23,6 +28,7 @@ _WORTH_A_LOOP = 500  # generations of a pass each, whose calls from Python take 
 
 class CpuGrid(PackedGrid):
     fewest_cells_to_track = 2**19
+    worth_folding = 300_000.0  # nanoseconds saved
 
     def read_words(self, rows: range, words: range) -> Array:
         return self._read_stack(range(1), rows, words)
@@ -101,8 +107,34 @@ class CpuGrid(PackedGrid):
         parallel_for(sample, len(samples), words / 2 + 2 * samples.size, self.cells, *tables, samples)
         return samples
 
+    def prepare(self, generations: int, tune: bool = False) -> None:
+        super().prepare(generations, tune)
+        if fold := self._fold_for(generations, self._generations_asked + generations):
+            fold.advance(self.cells, self.spare, 0, self.generation)
+
+    def _fold_for(self, generations: int, in_all: int) -> Fold | None:
+        """What would take a pass of this depth sooner, by enough to repay loading it."""
+        if (
+            generations < FEWEST_GENERATIONS
+            or self.neighbours
+            or not isinstance(self.stepper, CircuitStepper)
+        ):
+            return None
+        fold = self.stepper.fold
+        if not fold.is_possible or fold.saving * in_all < self.worth_folding:
+            return None
+
+        def plan(trial: CpuGrid) -> list[int]:
+            trial.worth_folding = -math.inf
+            return [9, 6]
+
+        return fold if self._trusts("folding", partial(self_check.try_many_passes, self, plan)) else None
+
     def _depth_for(self, generations: int) -> int:
         stepper = self.stepper
+        untracked = min(generations, self.known.resting) if self._may_track else generations
+        if fold := self._fold_for(untracked, self._generations_asked):
+            return min(untracked, fold.deepest)
         if (
             generations > 1
             and isinstance(stepper, ManyPasses)
@@ -115,7 +147,9 @@ class CpuGrid(PackedGrid):
 
     def _pass(self, depth: int, changes: Changes | None) -> None:
         stepper: Any = self.stepper
-        if depth > stepper.deepest:
+        if not changes and (fold := self._fold_for(depth, self._generations_asked)):
+            fold.advance(self.cells, self.spare, depth, self.generation)
+        elif depth > stepper.deepest:
             stepper.advance_many(self.cells, self.spare, self._margins(1), depth, self.generation)
         elif changes and stepper.deepest > 1 and isinstance(plan := self._margins(depth), Wrap):
             # In old ash, filling every margin would be most of a pass.

@@ -40,11 +40,11 @@ def plan_margins(layout: Layout, topology: Topology, depth: int) -> Wrap | Gathe
     """How to fill the `depth` cells beyond every edge."""
     if topology.is_plain_torus or topology.has_dead_edges:
         wraps = topology.kind == "torus"
-        return Wrap(_side_pieces(layout, wraps, depth), _margin_rows(layout, wraps, depth))
+        return Wrap(side_pieces(layout, wraps, depth), _margin_rows(layout, wraps, depth))
     return _gather(layout, topology, depth)
 
 
-def _side_pieces(layout: Layout, wraps: bool, depth: int) -> np.ndarray:
+def side_pieces(layout: Layout, wraps: bool, depth: int) -> np.ndarray:
     x = np.r_[-depth:0, layout.width : layout.width + depth]
     (target, target_bit), (source, source_bit) = layout.locate(x), layout.locate(x % layout.width)
     rotation = (target_bit - source_bit) % 32

@@ -13,27 +13,26 @@ _UNROLLED_BELOW = 200  # operations a turn
 
 
 class Strides(NamedTuple):
-    """Bytes from a word to the same word of the next phase, row, plane and slice."""
+    """Bytes from a word to the same word of the next phase, row, plane, slice and bundle."""
 
     phase: int
     row: int
     plane: int
     slice: int = 0
+    bundle: int = 4
 
 
 class _Sweep(Function):
     def __init__(self, lanes: int, gates: GateSet, fixed: Strides | None) -> None:
-        super().__init__(ir.Module(), "sweep", 4 if fixed else 8, lanes)
+        super().__init__(ir.Module(), "sweep", 4 if fixed else 9, lanes)
         self.gates, self.row_pairs = gates, self.arguments[2]
         self.strides = [*map(self.row_pairs.like, fixed or self.arguments[4:])]
 
     def moved(
         self, start: Value, phase: int = 0, y: int = 0, plane: int = 0, z: int = 0, bundle: int = 0
     ) -> Value:
-        counts = zip(self.strides, (phase, y, plane, z), strict=True)
-        return start + sum(
-            (stride * count for stride, count in counts if count), self.row_pairs.like(4 * bundle)
-        )
+        counts = zip(self.strides, (phase, y, plane, z, bundle), strict=True)
+        return start + sum((stride * count for stride, count in counts if count), self.row_pairs.like(0))
 
     def run(self, turn: Turn, source: Value, carried: Sequence[Value]) -> dict[int, Value]:
         def supply(step: Step, _: list[Value]) -> Any:

@@ -31,6 +31,18 @@ def test_every_vector_width_gives_the_same_cells(monkeypatch, lanes, width):
     assert fast.space.grid.known.period == 12
 
 
+@pytest.mark.parametrize("size", [(70, 100), (33, 7, 21)])
+def test_a_grid_folds_into_the_widest_vectors(monkeypatch, size):
+    processor = replace(this_processor(), gates=TWO_INPUT, lanes=16)
+    monkeypatch.setattr("gpulife.backends.cpu.backend.this_processor", lambda: processor)
+    monkeypatch.setattr("gpulife.backends.cpu.grid.CpuGrid.worth_folding", -np.inf)
+    rule = "Life" if len(size) == 2 else "3D4..9/5..7"
+    fast, reference = (Universe.soup(*size, rule=rule, seed=1, backend=each) for each in ("cpu", "numpy"))
+    fast.step(30)
+    reference.step(30)
+    np.testing.assert_array_equal(fast.to_numpy(), reference.to_numpy())
+
+
 @pytest.mark.parametrize(
     ("triple", "features", "instruction"),
     [

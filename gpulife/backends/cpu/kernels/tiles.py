@@ -32,7 +32,7 @@ _LINE = 16  # uint32 in a cache line, and in the widest vector
 @kernel
 def step_once(task: int, tasks: int, source: Any, target: Any, record: Any, jobs: Any) -> None:
     layout, job = record[0], jobs[0]
-    strides = 4 * layout.pitch, 4 * layout.row_size, 4 * layout.plane_size, 4 * layout.slice_size
+    strides = 4 * layout.pitch, 4 * layout.row_size, 4 * layout.plane_size, 4 * layout.slice_size, 4
     pairs, bundles = (job.bottom - job.top + 1) // 2, job.right - job.left
     first, last = task * pairs // tasks, (task + 1) * pairs // tasks
     for pair in range(first, last, job.chunk_rows // 2):
