@@ -23,6 +23,9 @@ class KernelLower(Lower):
         if self.context.enable_nrt and self._model(self.typeof(name)).contains_nrt_meminfo():
             super().delvar(name)
 
+    def alloca_lltype(self, name: str, kind: Any, datamodel: Any = None) -> Any:
+        return cgutils.alloca_once(self.builder, kind, name=name)  # with nothing for a debugger
+
     def lower_expr(self, kind: Any, expression: Any) -> Any:
         shorter = getattr(self, f"_short_{expression.op}", None)
         lowered = shorter and shorter(kind, expression)

@@ -15,6 +15,7 @@ from numba.core import ir, typed_passes, types, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
+from numba.core.extending import _Intrinsic
 
 from gpulife.jit.lowering import KernelLower
 
@@ -26,7 +27,11 @@ class _KernelLibrary(JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
-        passes, builder = self._codegen._module_pass_manager()
+        for function in self._final_module.functions:
+            if function.name.startswith("_ZN7cpython"):  # it only unpacks the arguments
+                function.add_function_attribute("noinline")
+                function.add_function_attribute("optnone")
+        passes, builder = self._codegen._module_pass_manager(opt=2)
         passes.run(self._final_module, builder)
 
 
@@ -49,11 +54,18 @@ class _PartLibrary(_KernelLibrary):
 
 def _makes_arrays(state: Any) -> bool:
     """Whether a call or an operator gives an array, or one is copied or returned. Views do not count."""
+
+    def is_call(operation: Any) -> bool:
+        """Intrinsics make arrays only on the stack."""
+        if getattr(operation, "op", "") != "call":
+            return False
+        return not isinstance(getattr(state.typemap[operation.func.name], "typing_key", None), _Intrinsic)
+
     made = [state.return_type]
     for operation, signature in state.calltypes.items():
         if isinstance(operation, ir.SetItem | ir.StaticSetItem):
             made.append(signature.args[-1])
-        elif getattr(operation, "op", "") in ("call", "binop", "inplace_binop", "unary"):
+        elif getattr(operation, "op", "") in ("binop", "inplace_binop", "unary") or is_call(operation):
             made.append(signature.return_type)
     return any(state.targetctx.data_model_manager[kind].contains_nrt_meminfo() for kind in set(made))
 
@@ -67,6 +79,8 @@ class _Lowering(typed_passes.NativeLowering):
         if not _makes_arrays(state):
             # The caller keeps the arguments alive, so there are no references to count.
             state.targetctx = state.targetctx.subtarget(enable_nrt=False)
+        else:
+            typed_passes.IRLegalization().run_pass(state)  # marks where each reference is dropped
         return super().run_pass(state)
 
 
@@ -124,7 +138,7 @@ class Pipeline(CompilerBase):
         if not state.flags.no_cpython_wrapper:
             state.library = _KernelLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
             state.library.enable_object_caching()
-        idle = {untyped_passes.WithLifting, typed_passes.NopythonRewrites}
+        idle = {untyped_passes.WithLifting, typed_passes.NopythonRewrites, typed_passes.IRLegalization}
         if not any(isinstance(each, CodeType) for each in state.func_id.code.co_consts):
             idle.add(untyped_passes.InlineClosureLikes)
         manager = DefaultPassBuilder.define_nopython_pipeline(state)

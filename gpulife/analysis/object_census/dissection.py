@@ -28,8 +28,8 @@ _RECENT_SHAPES = 1 << 14  # a power of two
 
 
 def _bridged(envelope: Bitmap, fewest: int) -> Bitmap:
-    links = np.zeros_like(envelope)
-    labelling.bridge(envelope, fewest, links)
+    links = np.zeros(envelope.shape, np.uint64)
+    labelling.bridge(np.ascontiguousarray(envelope), fewest, links)
     return links
 
 

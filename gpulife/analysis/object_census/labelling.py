@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpulife.analysis.object_census.sparse import AREA, SIDE, ZERO, shape_hash
-from gpulife.backends.intrinsics import leading_zeros, trailing_zeros
+from gpulife.backends.intrinsics import leading_zeros, pointer, trailing_zeros
 from gpulife.jit import helper, kernel
 
 _NONE, _ONE, _LAST = np.uint64(0), np.uint64(1), np.uint64(63)
@@ -23,10 +23,11 @@ def _with_row(
 @kernel
 def bridge(envelope: np.ndarray, fewest: int, links: np.ndarray) -> None:
     """`envelope` and each cell that has `fewest` (1 to 3) or more neighbours in it. Both have a blank rim."""
-    pitch, words, linked = envelope.shape[1], envelope.ravel(), links.ravel()
-    first, count = pitch + 1, envelope.size - 2 * pitch - 2
+    pitch = envelope.shape[1]
+    count = envelope.size - 2 * pitch - 2
     # One loop over the whole plane, which the compiler turns into vectors however short the rows are.
-    above, level, below, target = words, words[pitch:], words[2 * pitch :], linked[first:]
+    above, level, below = pointer(envelope, 0), pointer(envelope, pitch), pointer(envelope, 2 * pitch)
+    target = pointer(links, pitch + 1)
     for at in range(count):
         one, two, three = _with_row(above, at, _NONE, _NONE, _NONE)
         one, two, three = _with_row(level, at, one, two, three)

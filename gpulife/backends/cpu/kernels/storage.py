@@ -132,6 +132,10 @@ def count_cells(
     Planes are `apart` words from each other. `merged` is scratch memory as long as the mask, at first all 0.
     """
     keep, found = U32(0xFFFFFFFF if compares else 0), U32(0)
+    if planes == 1 and not compares:
+        for i in range(length):
+            found = U32(found + popcount(U32(own[i] & mask[i])))
+        return int(found)
     for plane in range(1, planes):
         offset, earlier = plane * apart, U32(0xFFFFFFFF if plane > 1 else 0)
         for i in range(length):
