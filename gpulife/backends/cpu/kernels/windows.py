@@ -166,14 +166,14 @@ def _fill_outside(lane: Any, layout: Any, job: Any, window: _Window, held: range
 
 
 @helper
-def _scatter(grid: Any, lane: Any, layout: Any, job: Any, window: _Window, awake: Any) -> None:
+def _scatter(grid: Any, lane: Any, layout: Any, job: Any, window: _Window, awake: Any, stale: Any) -> None:
     """Copy back the awake tiles alone: others may have been stepped from margins that were not filled."""
     phases, lanes, pitch = _phases(lane), job.lanes, 4 * layout.pitch
     row_size, tile_bits = job.planes * phases * lanes, U64(NARROW_TILE // phases)
     for tile in range(window.tiles):
         bit, top = U64(window.first_tile % TILES_A_BAND + tile), (window.first_tile + tile) * TILE_ROWS
         kept = U64(0)
-        for column in range(KEPT_COLUMNS):
+        for column in range(KEPT_COLUMNS if stale >> bit & U64(1) else 0):
             kept |= (awake[column] >> bit & U64(1)) << U64(column) * tile_bits
         for plane in range(job.planes if kept else 0):
             address, shift = _locate(grid, layout, plane, top, window.column)
@@ -188,8 +188,10 @@ def _scatter(grid: Any, lane: Any, layout: Any, job: Any, window: _Window, awake
 
 
 @helper
-def _mark(differences: Any, job: Any, window: _Window, awake: Any, changed: Any) -> None:
-    tile_bits = NARROW_TILE // _phases(differences)
+def _mark(differences: Any, job: Any, window: _Window, awake: Any, changed: Any) -> Any:
+    """Gives the rows of tiles that need writing: those that changed now, or may have in the pass before."""
+    tile_bits, stale = NARROW_TILE // _phases(differences), U64(0)
+    spread = U64(-(-job.depth // TILE_ROWS))
     for column in range(KEPT_COLUMNS):
         mask, marks = U64((1 << tile_bits) - 1 << (column + 1) * tile_bits), U64(0)
         for tile in range(window.tiles):
@@ -197,6 +199,9 @@ def _mark(differences: Any, job: Any, window: _Window, awake: Any, changed: Any)
         marks = marks << U64(window.first_tile % TILES_A_BAND) & awake[column]
         if marks:
             or_shared(pointer(changed, column), marks)
+        asleep = ~awake[column]  # A tile that was marked has woken those above and below it.
+        stale |= marks | ~(asleep | asleep << spread | asleep >> spread)
+    return stale
 
 
 @helper
@@ -234,8 +239,8 @@ def _step_batch(
         window = _unpacked(windows[lane])
         entry = _entry(layout, window.first_tile, window.column)
         awake, changed = pointer(bitmaps[0], entry), pointer(bitmaps[1], entry)
-        _scatter(target, pointer(new, lane), layout, job, window, awake)
-        _mark(pointer(differences, lane), job, window, awake, changed)
+        stale = _mark(pointer(differences, lane), job, window, awake, changed)
+        _scatter(target, pointer(new, lane), layout, job, window, awake, stale)
 
 
 @kernel
