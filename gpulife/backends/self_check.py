@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 # the CPU's kernels treat apart.
 _WIDTHS = 2131, 4096
 _NARROW = 131
+_FOUR_PHASES = 3795  # a ragged width that fills whole vectors of any length with four phases
 _HEIGHT = 67  # enough for the deepest pass of a GPU
 _SOUP = 0.375, 1  # the density and the seed
 _LONGEST_REACH = 8  # past which the reference would take too long
@@ -88,6 +89,8 @@ def try_many_passes(like: "PackedGrid", plan: Plan) -> bool:
 def try_skipping(like: "PackedGrid", deep: bool) -> bool | None:
     """Patches of soup at the seams grow into empty tiles that have fallen asleep."""
     pair = fast, _ = _trial_pair(like, _WIDTHS[0])
+    if fast.layout.phases < like.layout.phases:  # or it would compile a kernel that the grid does not use
+        pair = fast, _ = _trial_pair(like, _FOUR_PHASES)
     fast.track_always()
     patch = soup_words(fast.rule, range(9), range(2), *_SOUP)
     for grid in pair:

@@ -125,6 +125,7 @@ class PackedGrid(Grid):
 
     def _trusts_skipping(self, depth: int) -> bool:
         feature = "skipping" if depth > 1 else "skipping a generation at a time"
+        feature += " on four phases" * (self.layout.phases == 4)
         return self._trusts(feature, partial(self_check.try_skipping, self, depth > 1), self._ranks)
 
     def _trusts_variant(self, variant: Any) -> bool:
