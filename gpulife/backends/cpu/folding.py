@@ -50,7 +50,7 @@ class Fold:
         """About how many nanoseconds sooner it takes a generation, on one thread, than tiles would on all."""
         stepper, depth = self.stepper, self.stepper.depth_for(2**62)
         rows = len(stepper.layout.span) + depth
-        work = rows * (depth * stepper.row_cost(stepper.phases) + 30 * stepper.planes) * _OPERATION
+        work = rows * (depth * stepper.row_cost(stepper.phases) + 15 * stepper.planes) * _OPERATION
         threads = threads_for(work)
         return (work / threads + _PYTHON + _THREAD * (threads - 1)) / depth - self._time
 
