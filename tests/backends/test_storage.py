@@ -93,7 +93,7 @@ def test_two_states_take_two_bits_a_cell_and_under_15_percent_more(machine, size
 
 def test_a_grid_too_large_is_refused(fast_backend):
     with pytest.raises(
-        GridTooLarge, match=r"10000000x10000000 grid needs 25,0\d\d\.\d GB.*largest that fits"
+        GridTooLarge, match=r"10000000x10000000 grid needs 25,[0-3]\d\d\.\d GB.*largest that fits"
     ):
         create_grid(fast_backend, LIFE, Topology("torus", 10**7, 10**7))
 

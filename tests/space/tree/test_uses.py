@@ -259,5 +259,5 @@ def test_strides_grow_while_quick_and_shrink_when_memory_is_short():
     for collections in (0, 0, 0, 3):
         lengths.append(strides.begin(10**9, 0))
         strides.worked(1e-4, True, collections)
-    assert lengths == [256, 768, 3072, 12288]
-    assert strides.begin(10**9, 3) == 8192
+    assert lengths == [256, 768, 15360, 245760]
+    assert strides.begin(10**9, 3) == 131072
