@@ -12,6 +12,7 @@ from gpulife.arguments import Size, sides, topology_for
 from gpulife.errors import InputError
 from gpulife.parallel.ranks import ALONE, Ranks
 from gpulife.rules import Rule, Topology, parse_rule, rule_from_function, weighted_rule
+from gpulife.rules.families.margolus import Margolus
 from gpulife.rules.topology import parse_topology
 from gpulife.universe import LIFE, Universe
 
@@ -108,6 +109,8 @@ def _case(name: str, rule: Rule, size: Size) -> Case:
     given *= 2 if len(given) == 1 else 1
     if rule.dimensions == 3 and len(given) == 2:
         given = (2 ** round(math.log2(math.prod(given)) / 3),) * 3
+    if isinstance(rule, Margolus):  # its blocks must fill the grid
+        given = tuple(side + side % 2 for side in given)
     torus = topology_for(rule.on(None), given)
     assert torus is not None
     topology = replace(rule.topology or torus, width=torus.width, height=torus.height, depth=torus.depth)

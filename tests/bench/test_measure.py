@@ -104,6 +104,11 @@ def test_every_family_has_a_case_of_about_the_size_asked_for():
     assert chosen[-1].topology.kind == "klein"
 
 
+def test_an_odd_size_is_rounded_up_only_for_blocks():
+    sizes = {case.name: case.topology.size_text for case in cases([], [], ["301x64"], gpu=False)}
+    assert (sizes["Life"], sizes["Margolus"]) == ("301x64", "302x64")
+
+
 @pytest.mark.parametrize(
     ("rule", "algorithm"),
     [

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -25,6 +25,14 @@ class _ByParity(ByPosition):
     def region_rows(self, rows: range, columns: range) -> tuple[Cells, np.ndarray]:
         even_row = (np.arange(columns.start, columns.stop) % 2).astype(np.uint8)
         return np.stack([even_row, even_row + 2]), np.arange(rows.start, rows.stop) % 2
+
+
+@lru_cache  # Naming such a rule takes longer than making a small grid.
+def _rule_of(table: tuple[int, ...], corner: int) -> Rule:
+    """The rule of range 1 that a cell in this corner of its block follows."""
+    x, y = _CORNERS[corner]
+    block = sum(BITS[across - x, down - y] << bit for bit, (across, down) in enumerate(_CORNERS))
+    return from_truth_table(np.array(table)[block] >> corner & 1 == 1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,14 +65,8 @@ class Margolus(Rule):
 
     @cached_property
     def turns(self) -> tuple[Rule, ...]:
-        by_corner = tuple(map(self._rule_of, range(4)))
+        by_corner = tuple(_rule_of(self.table, corner) for corner in range(4))
         return _ByParity(by_corner), _ByParity(by_corner[::-1])
-
-    def _rule_of(self, corner: int) -> Rule:
-        """The rule of range 1 that a cell in this corner of its block follows."""
-        x, y = _CORNERS[corner]
-        block = sum(BITS[across - x, down - y] << bit for bit, (across, down) in enumerate(_CORNERS))
-        return from_truth_table(np.array(self.table)[block] >> corner & 1 == 1)
 
     def next_cells(self, padded: Cells) -> Cells:
         """From an even generation."""
