@@ -26,11 +26,14 @@ class _KernelLibrary(JITCodeLibrary):
     def _optimize_functions(self, module: llvm.ModuleRef) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        for function in self._final_module.functions:
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
             if function.name.startswith("_ZN7cpython"):  # it only unpacks the arguments
-                function.add_function_attribute("noinline")
-                function.add_function_attribute("optnone")
+                function.attributes.add("noinline")
+                function.attributes.add("optnone")
+        super().add_ir_module(module)
+
+    def _optimize_final_module(self) -> None:
         passes, builder = self._codegen._module_pass_manager(opt=2)
         passes.run(self._final_module, builder)
 
