@@ -100,7 +100,7 @@ def test_files_as_people_save_them(opened, name, save):
         ("yl144_1_16_afb5f3db909e60548f086e22ee3353ac", "holds no cells"),
         ("xp6_31ac_04", "open a soup that leaves"),
         (b"BZh9\0\0", "not a pattern file"),
-        (gzip.compress(b"bo$2bo$3o!")[:-9], "gzip data is damaged"),
+        (gzip.compress(b"bo$2bo$3o!", mtime=0)[:-9], "gzip data is damaged"),
         (b"\x89PNG\r\n\x1a\n\0\0", "PNG is damaged"),
         (b"\x93NUMPY\1\0\5\0{'de", "header is damaged"),
     ],
