@@ -29,12 +29,9 @@ DEVICE void stream(Array<const u64> grid, Array<u64> next, const Layout& layout,
         for (int i = 0; i < PLANES * SLICES * 4; ++i) (&in[0][0][0][0])[i] = (&ahead[0][0][0][0])[i];
         load_rows(ahead, grid + (read += two_rows), layout);
         const bool stores = u32(pair) < stored_pairs;
-        if (DEAD_EDGES)
-#pragma unroll
-            for (int y = 0; y < 2; ++y) rows_inside = 2 * rows_inside + (u64(loaded_row++) < u64(pass.dead_edge_height));
 
         u32 out[PLANES][2][2];
-        push_rows(in, out, carried, beside, pass, rows_inside, cells);
+        push_rows(in, out, carried, beside, pass, loaded_row, rows_inside, cells);
 #pragma unroll
         for (int plane = 0; plane < PLANES; ++plane)
 #pragma unroll

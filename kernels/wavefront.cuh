@@ -58,10 +58,14 @@ DEVICE void load_rows(Rows& rows, Array<const u64> source, const Layout& layout)
 }
 
 // Pushes two rows `in`, and gives `out` the two that are DEPTH rows above them, DEPTH generations on.
-// Bit n of `rows_inside` is whether the row n above the newest is on the plane, and `cells` has the columns that are.
+// With dead edges it also moves on `loaded_row`, the number of the first row in, and `rows_inside`, whose bit n is
+// whether the row n above the newest is on the plane. `cells` has the columns that are.
 template <class Lanes>
 DEVICE void push_rows(Rows& in, u32 (&out)[PLANES][2][2], u32 (&carried)[DEPTH][CARRIED], const Lanes& beside,
-                      const Pass& pass, u32 rows_inside, u64 cells) {
+                      const Pass& pass, i64& loaded_row, u32& rows_inside, u64 cells) {
+    if (DEAD_EDGES)
+#pragma unroll
+        for (int y = 0; y < 2; ++y) rows_inside = 2 * rows_inside + (u64(loaded_row++) < u64(pass.dead_edge_height));
 #pragma unroll
     for (int stage = 0; stage < DEPTH; ++stage) {
         turn(in, out, carried[stage], beside);

@@ -135,12 +135,9 @@ DEVICE void step_window(Array<const u64> grid, Array<u64> next, const Layout& la
                 const i64 index = written + i / 2 * plane_bundles + i % 2 * layout.pitch;
                 before[i / 2][i % 2] = DEPTH % 2 ? next[index] : grid[index];
             }
-        if (DEAD_EDGES)
-#pragma unroll
-            for (int y = 0; y < 2; ++y) rows_inside = 2 * rows_inside + (u64(loaded_row++) < u64(pass.dead_edge_height));
 
         u32 out[PLANES][2][2];
-        push_rows(in, out, carried, beside, pass, rows_inside, cells);
+        push_rows(in, out, carried, beside, pass, loaded_row, rows_inside, cells);
 #pragma unroll
         for (int y = 0; y < 2; ++y) {
             u64 differing = 0;
