@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from numba.extending import register_jitable
-
 from gpulife.analysis.observables.counter import full_adder
 from gpulife.backends.intrinsics import pointer
-from gpulife.jit import kernel
+from gpulife.jit import also_helpers, kernel
 
-register_jitable(forceinline=True)(full_adder)
+also_helpers(full_adder)
 
 
 @kernel

@@ -12,6 +12,8 @@ from gpulife.circuit.ir.stencil import Gate
 
 I8, I16, I32, I64 = map(ir.IntType, (8, 16, 32, 64))
 
+_UNROLLED_BELOW = 200  # operations a turn
+
 
 def _operator(instruction: str, *settings: str) -> Callable[["Value", Any], "Value"]:
     return lambda value, other: value.apply(instruction, *settings, value, value.like(other))
@@ -111,6 +113,11 @@ def _one_instruction(gates: GateSet, gate: Gate, inputs: list[Value], dying: lis
         case ("xor", int(a), ("and", int(b), ("not", int(c)))) if gates == NEON_SHA3:
             return inputs[a].call("llvm.aarch64.crypto.bcaxu.v4i32", inputs[b], inputs[c])
     return None
+
+
+def unrolling(turn: Turn) -> int:
+    """How many turns a sweep's loop takes at a time."""
+    return 2 if turn.operations < _UNROLLED_BELOW else 1
 
 
 def emit_turn(

@@ -5,11 +5,9 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 
-from gpulife.circuit.emit.llvm import Function, Value, emit_turn
+from gpulife.circuit.emit.llvm import Function, Value, emit_turn, unrolling
 from gpulife.circuit.ir.gates import GateSet
 from gpulife.circuit.ir.program import Carried, Step, Turn, Word
-
-_UNROLLED_BELOW = 200  # operations a turn
 
 
 class Strides(NamedTuple):
@@ -48,7 +46,7 @@ class _Sweep(Function):
         values = self.run(turn.only(turn.carries), self.moved(source, y=-1), ())
         state = [self.moved(source, y=1), target, *(values[value] for value in turn.carries)]
         # Over two turns the carried values alternate between registers; in one they would be copied.
-        for _ in self.loop(self.row_pairs * -1, 0, 1, state, 2 if turn.operations < _UNROLLED_BELOW else 1):
+        for _ in self.loop(self.row_pairs * -1, 0, 1, state, unrolling(turn)):
             source, target, *carried = state
             values = self.run(turn, source, carried)
             for (plane, y, phase), value in turn.outputs.items():

@@ -11,11 +11,9 @@ from typing import Any
 
 from llvmlite import ir
 
-from gpulife.circuit.emit.llvm import Function, Value, emit_turn
+from gpulife.circuit.emit.llvm import Function, Value, emit_turn, unrolling
 from gpulife.circuit.ir.gates import GateSet
 from gpulife.circuit.ir.program import Carried, Funnel, Step, Turn, Word
-
-_UNROLLED_BELOW = 200  # operations a turn
 
 
 def emit_window_sweep(schedules: Sequence[Turn], lanes: int, gates: GateSet, phases: int, bits: int) -> str:
@@ -45,7 +43,7 @@ def emit_window_sweep(schedules: Sequence[Turn], lanes: int, gates: GateSet, pha
         source = first_source.pointer()
         values = emit_turn(turn.only(turn.carries), code.ones, gates, partial(supply, source + -row, ()))
         state = [source + row, first_target.pointer(), ahead, *(values[value] for value in turn.carries)]
-        for _ in code.loop(pairs * -1, 0, 1, state, 2 if turn.operations < _UNROLLED_BELOW else 1):
+        for _ in code.loop(pairs * -1, 0, 1, state, unrolling(turn)):
             source, target, ahead, *carried = state
             for _ in range(2 * phases // len(schedules)):
                 ahead.prefetch()
