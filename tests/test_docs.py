@@ -106,5 +106,10 @@ def test_a_pages_examples_run(page, brief_views, tmp_path, monkeypatch, capsys):
             run_commands(code)
     for picture in re.findall(r"\(images/(.*?)\)", page.read_text(encoding="utf-8")):
         if any(picture in code for _, code in blocks(page)):
-            with Image.open(picture) as drawn:
-                assert len(drawn.getcolors(2**24)) > 2
+            with Image.open(picture) as drawn, Image.open(ROOT / "docs" / "images" / picture) as shown:
+                assert drawn.size == shown.size and len(drawn.getcolors(2**24)) > 2
+
+
+def test_the_programs_among_the_examples_are_short():
+    programs = [code for language, code in blocks(ROOT / "docs" / "examples.md") if language == "python"]
+    assert max(len(program.splitlines()) for program in programs) < 25

@@ -92,8 +92,9 @@ def test_two_states_take_two_bits_a_cell_and_under_15_percent_more(machine, size
 
 
 def test_a_grid_too_large_is_refused(fast_backend):
+    hundreds = 1 if fast_backend == "cpu" else 3  # of GB for skipping; a GPU also lists its windows
     with pytest.raises(
-        GridTooLarge, match=r"10000000x10000000 grid needs 25,[0-3]\d\d\.\d GB.*largest that fits"
+        GridTooLarge, match=rf"10000000x10000000 grid needs 25,{hundreds}\d\d\.\d GB.*largest that fits"
     ):
         create_grid(fast_backend, LIFE, Topology("torus", 10**7, 10**7))
 

@@ -36,7 +36,7 @@ def test_every_kernel_compiles(architecture):
             kernel_source("draws.cu", draw_variant(7 * (action > 0), action, 2, action == 2))
             for action in range(3)
         ),
-        *(kernel_source("step.cu", text) for text in variants[::2]),
+        *(kernel_source("step.cu", text) for text in variants),
         kernel_source("windows.cu", window_constants(16) + variants[1]),
         kernel_source("windows.cu", window_constants(64) + variants[2]),
     ]:
